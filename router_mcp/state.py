@@ -1,0 +1,37 @@
+"""Where the router keeps its files, and how it writes them without ever leaving half of one."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import platformdirs
+
+APP = "router-mcp"
+
+
+def data_folder() -> Path:
+    """For what can't be had again offline: models, tokens, approvals."""
+    home = os.environ.get("ROUTER_MCP_HOME")
+    return Path(home).expanduser() if home else platformdirs.user_data_path(APP, appauthor=False)
+
+
+def cache_folder() -> Path:
+    """For what may be deleted at any time."""
+    home = os.environ.get("ROUTER_MCP_HOME")
+    return Path(home).expanduser() / "cache" if home else platformdirs.user_cache_path(APP, appauthor=False)
+
+
+def write_atomically(path: Path, content: bytes | str, *, mode: int = 0o600) -> None:
+    """Replace `path` whole, so that a reader or a crash sees the old content or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.chmod(temporary, mode)
+        os.replace(temporary, path)
+    except BaseException:
+        Path(temporary).unlink(missing_ok=True)
+        raise
