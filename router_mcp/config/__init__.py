@@ -1,0 +1,1 @@
+"""Server lists in every client's dialect, and registration with a client."""

@@ -1,0 +1,73 @@
+"""One upstream, as the router needs to know it."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from urllib.parse import urlsplit
+
+from router_mcp.config.filters import ToolFilter
+
+# Long enough for npx or uvx to download a server. Nobody else waits meanwhile.
+STARTUP_TIMEOUT_SECONDS = 120.0
+# Of silence. No client waits longer, so by default it is the client that gives up first.
+CALL_TIMEOUT_SECONDS = 1800.0
+
+
+@dataclass(frozen=True)
+class Program:
+    """A server that the router starts. An `env` value of None removes an inherited variable."""
+
+    command: str
+    args: tuple[str, ...] = field(default=(), repr=False)
+    env: dict[str, str | None] = field(default_factory=dict, repr=False)
+    cwd: str | None = None
+
+
+@dataclass(frozen=True)
+class OAuthClient:
+    """Set only for authorization servers that don't register clients by themselves."""
+
+    client_id: str | None = None
+    client_secret: str | None = field(default=None, repr=False)
+    scopes: tuple[str, ...] | None = None
+    redirect_uri: str | None = None
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A server at a URL. Unless `sse` is set, Streamable HTTP is tried first."""
+
+    url: str = field(repr=False)
+    sse: bool = False
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    oauth: OAuthClient = OAuthClient()
+
+    @property
+    def origin(self) -> str:
+        """The part of the URL that is safe to show: some services put the key in the path."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerEntry:
+    """Without a `target`, either `problem` says what to correct or `skipped` says why it is left out."""
+
+    key: str
+    target: Program | Remote | None = None
+    problem: str | None = None
+    skipped: str | None = None
+    warnings: tuple[str, ...] = ()
+    prefix: str | None = None
+    description: str = ""
+    filter: ToolFilter = field(default_factory=ToolFilter)
+    examples: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    startup_timeout_seconds: float = STARTUP_TIMEOUT_SECONDS
+    call_timeout_seconds: float = CALL_TIMEOUT_SECONDS
+
+    def digest(self, *, with_credentials: bool) -> str:
+        """Names this server's files. Credentials may change what it lists, but not which server it is."""
+        target = asdict(self.target) if self.target else {}
+        if not with_credentials:
+            target = {name: value for name, value in target.items() if name in ("command", "args", "url")}
+        return hashlib.sha256(json.dumps([self.key, target], sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,179 @@
+"""Turns one raw entry, in any client's spelling, into a ServerEntry. A mistake in it fails that entry alone."""
+
+import io
+import os
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from router_mcp.config import redaction
+from router_mcp.config.dialect import Dialect
+from router_mcp.config.entries import (
+    CALL_TIMEOUT_SECONDS,
+    STARTUP_TIMEOUT_SECONDS,
+    OAuthClient,
+    Program,
+    Remote,
+    ServerEntry,
+)
+from router_mcp.config.fields import Fields
+from router_mcp.config.filters import ToolFilter
+from router_mcp.config.recursion import OWN_ENTRY, runs_router
+from router_mcp.config.variables import Variables
+from router_mcp.errors import InputError
+
+URL_FIELDS = ("httpUrl", "serverUrl", "url")
+DISABLED = "it is disabled in the config"
+
+_ALLOW_FIELDS = ("allow", "includeTools", "enabled_tools", "enabledTools", "allowedTools")
+_DENY_FIELDS = ("deny", "excludeTools", "disabled_tools", "disabledTools")
+_HTTP_TYPES = ("", "http", "streamablehttp", "remote", "sse")
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+# Cline's longest `timeout`, in seconds. Claude Code and Gemini CLI count milliseconds under the same name.
+_LONGEST_TIMEOUT_IN_SECONDS = 3600
+
+
+def parse_entry(key: str, raw: object, variables: Variables) -> ServerEntry:
+    try:
+        if not isinstance(raw, dict):
+            raise InputError('expected an object such as {"command": "...", "args": []} or {"url": "..."}')
+        return _parse(key, Fields(raw), variables)
+    except InputError as error:
+        return ServerEntry(key=key, problem=str(error))
+
+
+def parse_examples(fields: Fields) -> dict[str, tuple[str, ...]]:
+    examples = Fields(fields.table("examples"))
+    return {name: examples.texts(name) or () for name in examples.values}
+
+
+def _parse(key: str, fields: Fields, variables: Variables) -> ServerEntry:
+    if fields.flag("disabled") or fields.flag("enabled") is False:
+        return ServerEntry(key=key, skipped=DISABLED)
+    if runs_router(fields.values):
+        return ServerEntry(key=key, skipped=OWN_ENTRY)
+    kind = re.sub(r"[-_]", "", fields.text("type", "transportType") or "").lower()
+    target: Program | Remote
+    if fields.values.get("command") and (kind in ("", "stdio", "local") or not fields.text(*URL_FIELDS)):
+        target = _program(fields, variables)
+    elif url := fields.text(*URL_FIELDS):
+        if kind not in _HTTP_TYPES:
+            raise InputError(f'a "url" can\'t be reached by the type {kind!r}; use "http" or "sse"')
+        target = _remote(url.strip(), kind == "sse", fields, variables)
+    elif "settings" in fields.values:
+        return ServerEntry(key=key, skipped="it is an extension that only Zed can start")
+    else:
+        raise InputError('it has neither "command" nor "url"; add one')
+    startup_seconds = fields.number("startup_timeout_seconds", "startup_timeout_sec")
+    startup_seconds = startup_seconds or (fields.number("startup_timeout_ms") or 0) / 1000
+    return ServerEntry(
+        key=key,
+        target=target,
+        warnings=("it runs without the editor's sandbox here",) if fields.flag("sandboxEnabled") else (),
+        prefix=fields.text("prefix"),
+        description=fields.text("description") or "",
+        filter=_filter(fields),
+        examples=parse_examples(fields),
+        startup_timeout_seconds=startup_seconds or STARTUP_TIMEOUT_SECONDS,
+        call_timeout_seconds=_call_timeout(fields, variables.dialect) or CALL_TIMEOUT_SECONDS,
+    )
+
+
+def _program(fields: Fields, variables: Variables) -> Program:
+    if isinstance(nested := fields.values["command"], dict):
+        fields = Fields({**fields.values, **nested, "command": nested.get("path")})
+    if not (command := fields.text("command")):
+        raise InputError('"command" names no program; add one')
+    forwarded = {name: variables.environ[name] for name in fields.texts("env_vars") or () if name in variables.environ}
+    env: dict[str, str | None] = {**forwarded, **(from_file := _env_file(fields, variables))}
+    for name, value in fields.text_table("env").items():
+        env[name] = value and variables.expand(value, is_value=True, extra=from_file)
+    known = {name: value for name, value in env.items() if value is not None}
+    args = tuple(variables.expand(argument, extra=known) for argument in fields.texts("args") or ())
+    command = os.path.expanduser(variables.expand(command.strip(), extra=known))
+    for name, value in known.items():
+        redaction.remember(value, name)
+    redaction.remember_arguments(args)
+    if any("\0" in text for text in (command, *args, *known, *known.values())) or any("=" in name for name in env):
+        raise InputError('a NUL character, or "=" in the name of a variable, can\'t be passed to a program; remove it')
+    cwd = variables.path(given) if (given := fields.text("cwd")) else variables.dialect.workspace
+    return Program(command, args, env, str(cwd) if cwd else None)
+
+
+def _env_file(fields: Fields, variables: Variables) -> dict[str, str]:
+    if not (path := fields.text("envFile", "env_file")):
+        return {}
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(variables.read(path), newline=None), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _remote(url: str, sse: bool, fields: Fields, variables: Variables) -> Remote:
+    if "headersHelper" in fields.values:
+        raise InputError('the router runs no "headersHelper"; put the header in "headers", with a variable')
+    extra = _env_file(fields, variables)
+    url = variables.expand(url, extra=extra)
+    redaction.remember_url(url)
+    _check_url(url)
+    given = fields.text_table("headers", "http_headers")
+    headers = {name: variables.expand(value, is_value=True, extra=extra) for name, value in given.items() if value}
+    environ = {**variables.environ, **extra}
+    for name, variable in fields.text_table("env_http_headers").items():
+        headers[name] = variables.require(variable or "", environ)
+    if variable := fields.text("bearer_token_env_var"):
+        headers["Authorization"] = f"Bearer {variables.require(variable, environ)}"
+    headers = {name: value.strip() for name, value in headers.items()}
+    for name, value in headers.items():
+        redaction.remember(value, name)
+        if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+            raise InputError(f"the header {name!r} has a line break or a character that HTTP forbids; remove it")
+    return Remote(url, sse, headers, _oauth(fields, variables))
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
+    except ValueError:
+        usable = False
+    if not usable:
+        raise InputError('"url" must look like https://example.com/mcp')
+    for segment in parts.path.split("/"):
+        # Some services put the key in the path.
+        if len(segment) >= 20:
+            redaction.remember(segment)
+
+
+def _oauth(fields: Fields, variables: Variables) -> OAuthClient:
+    tables: list[Any] = [fields.values.get(name) for name in ("oauth", "auth")]
+    oauth = Fields(next((table for table in tables if isinstance(table, dict)), {}))
+
+    def expanded(*names: str) -> str | None:
+        return variables.expand(value, is_value=True) if (value := oauth.text(*names)) else None
+
+    if secret := expanded("client_secret", "clientSecret", "CLIENT_SECRET"):
+        redaction.remember(secret)
+    scopes = oauth.values.get("scopes")
+    return OAuthClient(
+        expanded("client_id", "clientId", "CLIENT_ID"),
+        secret,
+        tuple(scopes.split()) if isinstance(scopes, str) else oauth.texts("scopes") or fields.texts("scopes"),
+        expanded("redirect_uri", "redirectUri"),
+    )
+
+
+def _filter(fields: Fields) -> ToolFilter:
+    allow = fields.texts(*_ALLOW_FIELDS)
+    # Copilot's allow list is called "tools". Codex keeps a table of other settings under that name.
+    if allow is None and isinstance(fields.values.get("tools"), list):
+        allow = fields.texts("tools")
+    return ToolFilter(allow, tuple(name for field in _DENY_FIELDS for name in fields.texts(field) or ()))
+
+
+def _call_timeout(fields: Fields, dialect: Dialect) -> float | None:
+    if seconds := fields.number("call_timeout_seconds", "tool_timeout_sec"):
+        return seconds
+    timeout = fields.number("timeout") or 0
+    # Where both units are possible the longer reading is harmless, since the client keeps a clock of its own.
+    return timeout if dialect.timeout_in_seconds or timeout <= _LONGEST_TIMEOUT_IN_SECONDS else timeout / 1000

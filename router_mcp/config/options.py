@@ -1,0 +1,82 @@
+"""The router's own options: the "router" object of an upstream file."""
+
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+from router_mcp.config import redaction
+from router_mcp.config.entry_parsing import parse_examples
+from router_mcp.config.fields import Fields
+from router_mcp.config.filters import ToolFilter
+from router_mcp.config.variables import Variables
+from router_mcp.errors import InputError
+from router_mcp.selection.settings import Fallback, Settings
+
+FORMAT_VERSION = 1
+MAX_NAME_LENGTH = 64
+MIN_NAME_LENGTH = 24
+
+_KEYS = (
+    *("version", "caution", "fallback", "pinned", "allow", "deny", "hold_changed_tools", "examples"),
+    *("max_name_length", "workspace", "bare_variables"),
+)
+_FALLBACK_KEYS = ("url", "model", "below", "timeout_seconds", "api_key")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    settings: Settings = field(default_factory=Settings)
+    pinned: tuple[str, ...] = ()
+    filters: tuple[ToolFilter, ...] = ()
+    hold_changed_tools: bool = False
+    examples: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    max_name_length: int = MAX_NAME_LENGTH
+
+
+def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -> Options:
+    """Lay one file's options over those of the files before it. Every file's filter stays in force."""
+    fields = Fields(raw)
+    if raw.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(f'this router-mcp reads "version": {FORMAT_VERSION}; write that, or upgrade router-mcp')
+    _refuse_unknown(raw, _KEYS)
+    caution, hold = fields.number("caution"), fields.flag("hold_changed_tools")
+    length = int(fields.number("max_name_length") or earlier.max_name_length)
+    if not MIN_NAME_LENGTH <= length <= MAX_NAME_LENGTH:
+        raise InputError(f'"max_name_length" must be from {MIN_NAME_LENGTH} to {MAX_NAME_LENGTH}')
+    own_filter = ToolFilter(fields.texts("allow"), fields.texts("deny") or ())
+    return Options(
+        settings=Settings(
+            caution=earlier.settings.caution if caution is None else caution,
+            fallback=_fallback(fields.table("fallback"), variables) or earlier.settings.fallback,
+        ),
+        pinned=earlier.pinned + (fields.texts("pinned") or ()),
+        filters=earlier.filters + (() if own_filter == ToolFilter() else (own_filter,)),
+        hold_changed_tools=earlier.hold_changed_tools if hold is None else hold,
+        examples=earlier.examples | parse_examples(fields),
+        max_name_length=length,
+    )
+
+
+def _fallback(raw: dict[str, Any], variables: Variables) -> Fallback | None:
+    if not raw:
+        return None
+    _refuse_unknown(raw, _FALLBACK_KEYS)
+    fields = Fields(raw)
+    given: dict[str, Any] = {"url": ""}
+    for name in ("url", "model", "api_key"):
+        if text := fields.text(name):
+            given[name] = variables.expand(text, is_value=True)
+    for name in ("below", "timeout_seconds"):
+        if (number := fields.number(name)) is not None:
+            given[name] = number
+    redaction.remember(given.get("api_key", ""))
+    redaction.remember_url(given["url"])
+    return Fallback(**given)
+
+
+def _refuse_unknown(raw: dict[str, Any], known: tuple[str, ...]) -> None:
+    # A misspelt "deny" must not quietly expose tools.
+    for key in sorted(raw.keys() - set(known)):
+        close = get_close_matches(key, known, n=1)
+        advice = f'did you mean "{close[0]}"?' if close else f"use one of {', '.join(known)}"
+        raise InputError(f'there is no option "{key}"; {advice}')
