@@ -1,0 +1,1 @@
+"""Rows, suites and our own corpus."""

@@ -1,0 +1,151 @@
+"""Labelled requests, and the two JSON Lines forms that hold them: datasets and suites."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from router_mcp.errors import InputError
+from router_mcp.selection.inputs import NONE, Tool, Turn, parse_history, parse_request, parse_tool, parse_tools
+from router_mcp.selection.language import detect
+
+MAX_FILE_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Row:
+    """`answer`, `also_right` and `candidates` hold tool ids. No candidates means the suite's whole catalog."""
+
+    id: str
+    request: str
+    answer: str
+    candidates: tuple[str, ...] | None = None
+    subset: str = "all"
+    lang: str = "en"
+    history: tuple[Turn, ...] = ()
+    also_right: tuple[str, ...] = ()
+
+    @property
+    def right(self) -> tuple[str, ...]:
+        return (self.answer, *self.also_right)
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    tools: Mapping[str, Tool]
+    rows: tuple[Row, ...]
+
+    def offered(self, row: Row) -> tuple[str, ...]:
+        return tuple(self.tools) if row.candidates is None else row.candidates
+
+
+def read_suite(path: Path) -> Suite:
+    """Read a suite's folder, or a dataset's file."""
+    suite = _read_folder(path) if path.is_dir() else _read_dataset(path)
+    if not suite.rows:
+        raise InputError(f"{path} has no requests; add one JSON object a line")
+    return suite
+
+
+def content_hash(path: Path) -> str:
+    """SHA-256 of a file, or of a folder's data files in name order."""
+    files = sorted(f for f in path.rglob("*") if f.suffix in (".jsonl", ".txt")) if path.is_dir() else [path]
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that hold something, however the file was saved."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than 1 GiB; split it")
+        content = path.read_bytes()
+        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except OSError as error:
+        raise InputError(f"can't read {path}: {error.strerror}; check the path") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 ({error}); save it as UTF-8") from error
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1):
+        if (line := line.strip()) and not line.startswith(("#", "//")):
+            yield number, line
+
+
+@contextmanager
+def at_line(path: Path, number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}, line {number}: {error}") from None
+
+
+def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in numbered_lines(path):
+        with at_line(path, number):
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                raise InputError(f"not valid JSON ({error}); write one whole object a line") from None
+            if not isinstance(record, dict):
+                raise InputError("expected a JSON object; write one a line")
+        yield number, record
+
+
+def _ids(record: dict[str, Any], key: str, known: Mapping[str, object]) -> tuple[str, ...]:
+    ids = record.get(key) or []
+    if not isinstance(ids, list):
+        raise InputError(f'"{key}" must be a list of tools')
+    for each in ids:
+        if not isinstance(each, str) or (each not in known and (key, each) != ("also_right", NONE)):
+            raise InputError(f'"{key}" has {each!r}, which is not among the tools; correct or add it')
+    return tuple(dict.fromkeys(ids))
+
+
+def _row(record: dict[str, Any], number: int, ids: Mapping[str, str], candidates: tuple[str, ...] | None) -> Row:
+    """`ids` maps what the record may call a tool to its id."""
+    request, answer = parse_request(record.get("user_request")), record.get("answer")
+    if not isinstance(answer, str) or (answer != NONE and answer not in ids):
+        raise InputError(f'"answer" is {answer!r}; it must be one of the offered tools, or "none"')
+    return Row(
+        id=str(record.get("id", number)),
+        request=request,
+        answer=ids.get(answer, NONE),
+        candidates=candidates,
+        subset=str(record.get("subset") or "all"),
+        lang=str(record.get("lang") or detect(request)),
+        history=parse_history(record.get("history")),
+        also_right=tuple(ids.get(each, NONE) for each in _ids(record, "also_right", ids)),
+    )
+
+
+def _read_folder(folder: Path) -> Suite:
+    tools: dict[str, Tool] = {}
+    for number, record in _records(path := folder / "tools.jsonl"):
+        with at_line(path, number):
+            if not isinstance(key := record.get("id"), str) or key in tools or key == NONE:
+                raise InputError(f'"id" is {key!r}; give each tool a string of its own, other than "none"')
+            tools[key] = parse_tool(record)
+    rows, everything = [], {key: key for key in tools}
+    for number, record in _records(path := folder / "requests.jsonl"):
+        with at_line(path, number):
+            candidates = None if record.get("candidates") is None else _ids(record, "candidates", tools)
+            ids = everything if candidates is None else {key: key for key in candidates}
+            rows.append(_row(record, number, ids, candidates))
+    return Suite(folder.resolve().name, tools, tuple(rows))
+
+
+def _read_dataset(path: Path) -> Suite:
+    keys: dict[Tool, str] = {}
+    rows = []
+    for number, record in _records(path):
+        with at_line(path, number):
+            offered = parse_tools(record.get("available_tools"))
+            # One name may have other descriptions in other rows, so the name alone is no id.
+            ids = {tool.name: keys.setdefault(tool, f"{tool.name}#{len(keys)}") for tool in offered}
+            rows.append(_row(record, number, ids, tuple(ids.values())))
+    return Suite(path.stem, {key: tool for tool, key in keys.items()}, tuple(rows))

@@ -1,0 +1,94 @@
+"""The training mix: which sources, how much of each, and which servers are held out for validation."""
+
+import hashlib
+import random
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from data.formats import Suite, read_suite
+from data.servers import CORPUS, Server, read_corpus, servers_of
+
+VALIDATION_SHARE = 0.12
+FEW_ROWS = 20
+
+
+class Mix(BaseModel):
+    """The most rows to train on from each source. `suites` are looked for in the folder given by `--suites`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    corpus: int = Field(default=1_000_000, ge=0)
+    suites: dict[str, int] = {}
+    # Suites or datasets of the user's own, used whole.
+    paths: list[Path] = []
+    skip_subsets: list[str] = []
+
+
+@dataclass(frozen=True)
+class Split:
+    train: list[Server]
+    validation: list[Server]
+
+
+def held_out(server: Server) -> bool:
+    """Decided by name alone, so every model and every size of mix holds out the same servers."""
+    digest = hashlib.sha256(f"{server.source}/{server.name}".encode()).digest()
+    return int.from_bytes(digest[:4]) / 2**32 < VALIDATION_SHARE
+
+
+def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: int = 0) -> Split:
+    sources: list[tuple[list[Server], int | None]] = [(read_corpus(CORPUS), mix.corpus)] if mix.corpus else []
+    if suites:
+        sources += [(servers_of(_scoped(read_suite(suites / name))), most) for name, most in mix.suites.items()]
+    sources += [(servers_of(_scoped(read_suite(path))), None) for path in mix.paths]
+
+    split = Split([], [])
+    for servers, most in sources:
+        wanted = {r.id for s in servers for r in s.rows if r.lang in languages and r.subset not in mix.skip_subsets}
+        # A source with a single group has no server to spare.
+        validation = [server for server in servers if held_out(server) and len(servers) > 1]
+        train = [server for server in servers if server not in validation]
+        ids = [row.id for server in train for row in server.rows if row.id in wanted]
+        random.Random(seed).shuffle(ids)
+        split.train.extend(_bundled(_with_rows(train, set(ids[:most])), random.Random(seed)))
+        split.validation.extend(_with_rows(validation, wanted))
+    return split
+
+
+def _with_rows(servers: list[Server], ids: set[str]) -> list[Server]:
+    thinned = (replace(server, rows=tuple(row for row in server.rows if row.id in ids)) for server in servers)
+    return [server for server in thinned if server.rows]
+
+
+def _bundled(servers: list[Server], chance: random.Random) -> list[Server]:
+    """Join the servers that have few rows, since a training step on two rows costs almost as much as one on forty."""
+    small = [server for server in servers if len(server.rows) < FEW_ROWS]
+    bundles: list[Server] = []
+    for server in chance.sample(small, len(small)):
+        if bundles and len(bundles[-1].rows) + len(server.rows) <= 2 * FEW_ROWS:
+            last = bundles.pop()
+            server = replace(last, tools={**last.tools, **server.tools}, rows=last.rows + server.rows)
+        bundles.append(server)
+    return [server for server in servers if len(server.rows) >= FEW_ROWS] + bundles
+
+
+def _scoped(suite: Suite) -> Suite:
+    """The suite with its name in front of every id, so that sources can share a batch."""
+
+    def scope(key: str) -> str:
+        return f"{suite.name}/{key}" if key in suite.tools else key
+
+    rows = tuple(
+        replace(
+            row,
+            id=f"{suite.name}:{number}",
+            answer=scope(row.answer),
+            also_right=tuple(map(scope, row.also_right)),
+            candidates=None if row.candidates is None else tuple(map(scope, row.candidates)),
+        )
+        for number, row in enumerate(suite.rows, start=1)
+    )
+    return Suite(suite.name, {scope(key): tool for key, tool in suite.tools.items()}, rows)
