@@ -1,0 +1,90 @@
+"""Make one selection, and print the tool's name or `none`."""
+
+import argparse
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from router_mcp.errors import InputError, ModelError
+from router_mcp.selection.background import NO_MODEL, models_disabled
+from router_mcp.selection.inputs import Tool, parse_request, parse_tools
+from router_mcp.selection.result import Selection
+from router_mcp.selection.settings import Settings
+
+if TYPE_CHECKING:
+    from router_mcp.selection.router import Router
+
+REFERENCE_CATALOG = Path(__file__).parent.parent / "reference_catalog.json"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("request", metavar="REQUEST", help='what should be done, such as "warm up the cabin"')
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--upstream", type=Path, action="append", metavar="FILE", help="choose among these servers' tools"
+    )
+    source.add_argument("--tools", type=Path, metavar="FILE", help="choose among a JSON list of {name, description}")
+    parser.add_argument("--json", action="store_true", help="print the whole answer")
+    parser.add_argument("--caution", type=float, metavar="X", help="from 0 (never refuse) to 1 (always); default 0.5")
+    parser.add_argument("--model", type=Path, metavar="DIR", help="another release, or a prepared folder")
+    parser.add_argument("--backend", choices=["onnx", "llama.cpp"], default="onnx", help="the engine")
+
+
+def read_tools(path: Path) -> tuple[Tool, ...]:
+    """A list of tools, or an object that has one, as the result of tools/list does."""
+    from router_mcp.config.documents import read_document
+
+    content = read_document(path)
+    if isinstance(content, Mapping):
+        content = content.get("tools", content.get("available_tools"))
+    try:
+        return parse_tools(content)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _load(args: argparse.Namespace) -> tuple["Router", str | None]:
+    """A router, and why it has no model if it has none."""
+    from router_mcp.release.pull import is_pulled, pull
+    from router_mcp.selection.router import Router
+
+    if models_disabled():
+        return Router.keywords(), f"{NO_MODEL} is set"
+    try:
+        if not is_pulled(args.model):
+            pull(args.model, progress=True)
+        return Router.load(args.model, backend=args.backend), None
+    except ModelError as error:
+        # Whoever names a model wants that model's answer, and no other.
+        if args.model:
+            raise
+        return Router.keywords(), str(error)
+
+
+def run(args: argparse.Namespace) -> None:
+    from router_mcp.selection.decision import without_model
+
+    request = parse_request(args.request)
+
+    def select(tools: tuple[Tool, ...], settings: Settings) -> Selection:
+        if args.caution is not None:
+            settings = replace(settings, caution=args.caution)
+        router, problem = _load(args)
+        selection = router.select(request, tools, settings=settings)
+        return without_model(selection, problem) if problem else selection
+
+    if args.upstream:
+        from router_mcp.upstreams.oneshot import select_once
+
+        selection = select_once(args.upstream, select)
+    else:
+        selection = select(read_tools(args.tools or REFERENCE_CATALOG), Settings())
+    if args.json:
+        print(json.dumps(selection.to_dict(), indent=2))
+        return
+    if selection.note:
+        print(selection.note, file=sys.stderr)
+    print(selection.selected_tool)

@@ -1,0 +1,85 @@
+"""The default engines, on onnxruntime. `router_mcp.release.graphs` writes their files."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from router_mcp.engines.interface import Floats, Integers, Memory
+from router_mcp.errors import InputError, ModelError
+
+GRAPH, WEIGHTS, EMBEDDINGS = "model.onnx", "model.data", "embeddings.npy"
+# These matrices are too small to keep more threads busy.
+MOST_THREADS = 4
+HIDDEN = -1e9
+
+
+def thread_count() -> int:
+    if setting := os.environ.get("ROUTER_MCP_THREADS"):
+        if not setting.isdecimal() or not 1 <= int(setting) <= 256:
+            raise InputError(f"ROUTER_MCP_THREADS is {setting!r}; set it to a number from 1 to 256, or unset it")
+        return int(setting)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)
+
+
+class _Graph:
+    def __init__(self, folder: Path) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = thread_count()
+        options.log_severity_level = 3
+        # Every input has another length, so plans made for one shape would only pile up.
+        options.enable_mem_pattern = False
+        # Threads spin between the steps of a run, but sleep between runs: an idle router uses no CPU.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
+            # Mapped, so that only the rows of words that occur take memory.
+            self._embeddings = np.load(folder / EMBEDDINGS, mmap_mode="r")
+        except Exception as error:  # onnxruntime's errors have no common base
+            raise ModelError(
+                f"onnxruntime {onnxruntime.__version__} can't load {folder}: {error}. "
+                "Upgrade onnxruntime, or delete the model folder and run `router-mcp pull`"
+            ) from error
+
+    def _embed(self, tokens: Any) -> Floats:
+        return np.asarray(self._embeddings[tokens], dtype=np.float32)
+
+
+class OnnxEncoder(_Graph):
+    def encode(self, tokens: Sequence[int]) -> tuple[Floats, Floats, Floats]:
+        inputs = {"embedded": self._embed(list(tokens)), "positions": np.arange(len(tokens), dtype=np.int64)}
+        whole, by_token, weights = self._session.run(None, inputs)
+        return whole[0], by_token, weights[:, 0]
+
+
+class OnnxDecoder(_Graph):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        past = [each for each in self._session.get_inputs() if each.name.startswith("past")]
+        self._past_names = [each.name for each in past]
+        heads, _, width = past[0].shape
+        self._no_past = np.zeros((len(past), heads, 0, width), np.float16)
+
+    def read(
+        self, tokens: Integers, positions: Integers, sees: NDArray[np.bool_], past: Sequence[Memory]
+    ) -> tuple[Floats, Memory]:
+        states, memory = self._session.run(
+            None,
+            {
+                "embedded": self._embed(tokens),
+                "positions": positions.astype(np.int64)[None],
+                "mask": np.where(sees, np.float32(0), np.float32(HIDDEN)),
+                **dict(zip(self._past_names, np.concatenate([self._no_past, *past], axis=2), strict=True)),
+            },
+        )
+        # A copy, since the result would otherwise pin a piece of onnxruntime's arena for as long as it is cached.
+        return states, memory.copy()
+
+    def output_vectors(self, tokens: Integers) -> Floats:
+        return self._embed(tokens)

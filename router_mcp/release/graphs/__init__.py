@@ -1,0 +1,1 @@
+"""Weights become quantised ONNX graphs, without torch."""

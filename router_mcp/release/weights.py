@@ -1,0 +1,42 @@
+"""A base model's weights with an adapter merged in, one tensor at a time."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from router_mcp.engines.interface import Floats
+
+_STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+
+
+class _Tensors:
+    """A safetensors file. The library's numpy reader has no BF16, which is what SmolLM2 is stored in."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("rb") as file:
+            length = int.from_bytes(file.read(8), "little")
+            self.header, self._start = json.loads(file.read(length)), 8 + length
+
+    def __getitem__(self, name: str) -> Floats:
+        entry = self.header[name]
+        offset, count = self._start + entry["data_offsets"][0], int(np.prod(entry["shape"]))
+        values = np.fromfile(self._path, _STORED_AS[entry["dtype"]], count, offset=offset).reshape(entry["shape"])
+        if entry["dtype"] == "BF16":
+            return (values.astype(np.uint32) << 16).view(np.float32)
+        return values.astype(np.float32, copy=False)
+
+
+class Weights:
+    """An adapter holds whole tensors, and for a matrix NAME the pair NAME.up and NAME.down, whose product is added."""
+
+    def __init__(self, base: Path, adapter: Path) -> None:
+        self._base, self._adapter = _Tensors(base), _Tensors(adapter)
+
+    def __getitem__(self, name: str) -> Floats:
+        if name in self._adapter.header:
+            return self._adapter[name]
+        if f"{name}.up" in self._adapter.header:
+            return self._base[name] + self._adapter[f"{name}.up"] @ self._adapter[f"{name}.down"]
+        return self._base[name]

@@ -1,0 +1,1 @@
+"""Fine-tuning of the models in a release."""

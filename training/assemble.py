@@ -1,0 +1,88 @@
+"""Make a release folder from finished runs: python -m training.assemble --encoder DIR --small-model DIR --out DIR"""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file, save
+
+from router_mcp.errors import InputError, run_command
+from router_mcp.release.manifest import BASE_FILES, CONFIG, MANIFEST, Manifest, Part, PartName, file_hash
+from router_mcp.state import write_atomically
+from training.runs import ADAPTER, ENCODER_WEIGHTS, read_run
+
+VERSION = Path(__file__).parent.parent / "VERSION"
+
+_LORA = re.compile(r"(?:body\.)?base_model\.model\.(.+)\.lora_([AB])(?:\.default)?\.weight")
+
+
+def _adapter(run: Path) -> bytes:
+    """A run's trained tensors under the base model's names, as `router_mcp.release.weights` reads them."""
+    if (run / ENCODER_WEIGHTS).exists():
+        lora = read_run(run)["config"]["lora"]
+        tensors, scale = load_file(run / ENCODER_WEIGHTS), lora["alpha"] / lora["rank"]
+    elif (run / ADAPTER).exists():
+        lora = json.loads((run / ADAPTER / "adapter_config.json").read_bytes())
+        tensors, scale = load_file(run / ADAPTER / "adapter_model.safetensors"), lora["lora_alpha"] / lora["r"]
+    else:
+        raise InputError(f"the run in {run} has not finished; run its command again to resume it")
+    renamed = {}
+    for name, tensor in tensors.items():
+        if match := _LORA.fullmatch(name):
+            up = match[2] == "B"
+            name, tensor = f"{match[1]}.weight.{'up' if up else 'down'}", tensor * scale if up else tensor
+        renamed[name] = tensor.astype(np.float16)
+    return save(renamed)
+
+
+def _part(name: str, run: Path, out: Path) -> Part:
+    base, adapter = read_run(run)["config"]["base"], out / f"{name}.safetensors"
+    if Path(base).exists():
+        raise InputError(f"{run} was trained on the folder {base}; a release needs a Hub id, which `pull` can download")
+    write_atomically(adapter, _adapter(run), mode=0o644)
+    files = {file: Path(hf_hub_download(base, file)) for file in BASE_FILES}
+    return Part(
+        base=base,
+        revision=files[CONFIG].parent.name,
+        base_hashes={file: file_hash(path) for file, path in files.items()},
+        adapter=adapter.name,
+        adapter_hash=file_hash(adapter),
+    )
+
+
+def assemble(runs: dict[PartName, Path], out: Path, version: str) -> None:
+    """The calibration starts as the plain sum of the training logits; `training.calibrate` fits it."""
+    if (out / MANIFEST).exists():
+        raise InputError(f"{out} holds a release already; give another --out")
+    if not re.fullmatch(r"\w[\w.-]*", version):
+        raise InputError(f"the version {version!r} becomes a folder's name; write it like 0.3.0")
+    encoder = {"whole": 12.0, "tokens": 12.0, "none": 10.0}
+    calibration = {
+        "joined": {**encoder, "choice": 1.0, "none_choice": 1.0, "verdict": 1.0},
+        "multilingual": encoder,
+        "keywords": {"keywords": 5.0, "none": 2.0},
+    }
+    parts = {name: _part(name, run, out) for name, run in runs.items()}
+    Manifest(version=version, parts=parts, calibration=calibration).write(out)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m training.assemble", description=__doc__)
+    parser.add_argument("--encoder", type=Path, required=True, metavar="DIR", help="a run of training.encoder")
+    parser.add_argument("--small-model", type=Path, required=True, metavar="DIR", help="a run of training.sft")
+    parser.add_argument("--multilingual", type=Path, metavar="DIR", help="a run of training.multilingual")
+    parser.add_argument("--version", default=VERSION.read_text().strip(), help="default: the VERSION file")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    arguments = parser.parse_args(argv)
+    names: tuple[PartName, ...] = ("encoder", "small_model", "multilingual")
+    runs = {name: run for name in names if (run := getattr(arguments, name))}
+    return run_command(parser.prog, lambda: assemble(runs, arguments.out, arguments.version))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

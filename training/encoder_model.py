@@ -1,0 +1,107 @@
+"""The encoder in torch. `router_mcp.selection.encoder` computes the same from the exported weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from peft import LoraConfig, get_peft_model
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+from torch.nn.functional import normalize, pad
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+from router_mcp.selection.prompt import EncoderPrompt, plain_text_tokenizer
+from router_mcp.state import write_atomically
+from training.config import Lora
+from training.runs import ENCODER_WEIGHTS
+
+TOKEN_WIDTH = 128
+# Texts of like length go through together in small batches, since padding costs as much as text on a CPU.
+BATCH_TOKENS = 640
+
+
+@dataclass(frozen=True)
+class Encoded:
+    whole: Tensor  # [text, width]
+    tokens: Tensor  # [text, token, TOKEN_WIDTH], zero at padding
+    weights: Tensor  # [text, token]; how much each token matters in a request, summing to 1
+
+    def __getitem__(self, index: Tensor | slice | list[int]) -> "Encoded":
+        weights = self.weights[index]
+        longest = int((weights > 0).any(dim=0).nonzero().max()) + 1
+        return Encoded(self.whole[index], self.tokens[:, :longest][index], weights[:, :longest])
+
+
+def join(parts: Sequence[Encoded]) -> Encoded:
+    longest = max(part.weights.shape[1] for part in parts)
+    return Encoded(
+        torch.cat([part.whole for part in parts]),
+        torch.cat([pad(part.tokens, (0, 0, 0, longest - part.tokens.shape[1])) for part in parts]),
+        torch.cat([pad(part.weights, (0, longest - part.weights.shape[1])) for part in parts]),
+    )
+
+
+def similarities(requests: Encoded, tools: Encoded) -> tuple[Tensor, Tensor]:
+    """[request, tool] twice: of the whole texts, and of each request token with its best match in the tool."""
+    used = requests.weights > 0
+    best = torch.einsum("qd,tld->qtl", requests.tokens[used], tools.tokens).max(dim=2).values.clamp(min=0)
+    by_token = best.new_zeros(len(used), len(tools.whole))
+    by_token = by_token.index_add(0, used.nonzero()[:, 0], best * requests.weights[used][:, None])
+    return requests.whole @ tools.whole.T, by_token
+
+
+class Encoder(nn.Module):
+    """A sentence encoder with LoRA, giving one vector for a text and one for each of its tokens."""
+
+    def __init__(self, base: str, lora: Lora, width: int | None = None) -> None:
+        super().__init__()
+        config = AutoConfig.from_pretrained(base, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0)
+        body = AutoModel.from_pretrained(base, config=config, add_pooling_layer=False)
+        targets = [
+            name
+            for name, module in body.named_modules()
+            if isinstance(module, nn.Linear) and int(name.split(".")[2]) >= lora.first_layer
+        ]
+        adapter = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules=targets)
+        self.body = get_peft_model(body, adapter)
+        self.padding = config.pad_token_id
+        self.prompt = EncoderPrompt(
+            plain_text_tokenizer(AutoTokenizer.from_pretrained(base).backend_tokenizer.to_str())
+        )
+        self.whole = nn.Linear(config.hidden_size, width or config.hidden_size, bias=False)
+        self.token = nn.Linear(config.hidden_size, TOKEN_WIDTH, bias=False)
+        self.weight = nn.Linear(config.hidden_size, 1, bias=False)
+        # The heads start as the pretrained model's own mean pooling.
+        nn.init.eye_(self.whole.weight)
+        nn.init.orthogonal_(self.token.weight)
+        nn.init.zeros_(self.weight.weight)
+
+    def forward(self, texts: Sequence[list[int]]) -> Encoded:
+        order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
+        parts, start = [], 0
+        while start < len(order):
+            longest = len(texts[order[start]])
+            batch = [texts[index] for index in order[start : start + max(1, BATCH_TOKENS // longest)]]
+            batch = [text for text in batch if len(text) >= 0.8 * longest - 1]
+            parts.append(self._encode(batch))
+            start += len(batch)
+        return join(parts)[torch.tensor(order).argsort()]
+
+    def _encode(self, texts: list[list[int]]) -> Encoded:
+        device, longest = self.token.weight.device, len(texts[0])
+        ids = torch.tensor([text + [self.padding] * (longest - len(text)) for text in texts], device=device)
+        present = torch.tensor([[at < len(text) for at in range(longest)] for text in texts], device=device)
+        states = self.body(input_ids=ids, attention_mask=present.long()).last_hidden_state
+        weights = self.weight(states)[..., 0].masked_fill(~present, -torch.inf).softmax(dim=1)
+        whole = self.whole((states * weights[..., None]).sum(dim=1))
+        return Encoded(normalize(whole, dim=-1), normalize(self.token(states), dim=-1) * present[..., None], weights)
+
+    def trained(self) -> dict[str, Tensor]:
+        return {name: value.detach().contiguous() for name, value in self.named_parameters() if value.requires_grad}
+
+    def save(self, folder: Path) -> None:
+        write_atomically(folder / ENCODER_WEIGHTS, save(self.trained()), mode=0o644)
+
+    def restore(self, folder: Path) -> None:
+        self.load_state_dict(load_file(folder / ENCODER_WEIGHTS), strict=False)

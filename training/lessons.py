@@ -1,0 +1,78 @@
+"""Lessons: some rows of one server with the tools that they choose among, so that many rows share each tool's cost."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from data.formats import Row
+from data.servers import Server
+from router_mcp.selection.inputs import NONE, Tool
+
+# Shares of lessons or rows, each for something that users' tools and requests do and the data seldom does.
+OPAQUE_NAMES = 0.06
+NO_SERVER = 0.25
+NO_PARAMETERS = 0.3
+CHANGE_OF_TASK = 0.07
+
+
+@dataclass(frozen=True)
+class Lesson:
+    job: str
+    area: str
+    tools: dict[str, Tool]
+    rows: list[Row]
+
+
+def make_lessons(servers: Sequence[Server], most_rows: int, most_tools: int, chance: random.Random) -> list[Lesson]:
+    """One pass over every row, in random order."""
+    histories = [row.history for server in servers for row in server.rows if row.history]
+    lessons = []
+    for server in servers:
+        own_histories = [row.history for row in server.rows if row.history] or histories
+        rows = chance.sample(server.rows, len(server.rows))
+        for place, row in enumerate(rows):
+            if histories and not row.history and chance.random() < CHANGE_OF_TASK:
+                rows[place] = replace(row, history=chance.choice(chance.choice([histories, own_histories])))
+        count = -(-len(rows) // most_rows)
+        for part in (rows[start::count] for start in range(count)):
+            answers = dict.fromkeys(key for row in part for key in row.right if key != NONE)
+            rivals = [key for key in _offered(server, part, chance) if key not in answers]
+            keys = [*answers, *rivals[: max(most_tools - len(answers), 2)]]
+            tools = vary({key: server.tools[key] for key in keys}, chance)
+            lessons.append(Lesson(server.job, server.area, tools, part))
+    chance.shuffle(lessons)
+    return lessons
+
+
+def _offered(server: Server, rows: list[Row], chance: random.Random) -> list[str]:
+    keys = list(dict.fromkeys(key for row in rows for key in row.candidates or server.tools))
+    return chance.sample(keys, len(keys))
+
+
+def vary(tools: dict[str, Tool], chance: random.Random) -> dict[str, Tool]:
+    opaque, no_server, no_parameters = (chance.random() < share for share in (OPAQUE_NAMES, NO_SERVER, NO_PARAMETERS))
+    return {
+        key: Tool(
+            f"tool_{chance.getrandbits(24):06x}" if opaque and tool.description else tool.name,
+            tool.description,
+            server="" if no_server else tool.server,
+            input_schema=None if no_parameters else tool.input_schema,
+        )
+        for key, tool in tools.items()
+    }
+
+
+def group_lessons(lessons: Sequence[Lesson], size: int) -> list[list[Lesson]]:
+    """Groups of lessons with different jobs. The second is from the first one's area, where rivals are closest."""
+    waiting, groups = list(lessons), []
+    while waiting:
+        group = [waiting.pop()]
+        while len(group) < size:
+            jobs = {lesson.job for lesson in group}
+            fitting = [place for place, lesson in enumerate(waiting) if lesson.job not in jobs]
+            if not fitting:
+                break
+            near = [place for place in fitting if len(group) == 1 and waiting[place].area == group[0].area]
+            group.append(waiting.pop((near or fitting)[-1]))
+        groups.append(group)
+    return groups

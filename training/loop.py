@@ -1,0 +1,68 @@
+"""A small resumable optimisation loop, for the models that TRL has no trainer for."""
+
+import io
+import json
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from router_mcp.state import write_atomically
+from training.config import RunConfig
+
+Batch = TypeVar("Batch")
+
+WARM_UP_SHARE = 0.06
+LOG_STEPS = 10
+CHECKPOINT = "checkpoint.pt"
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def log(out: Path, record: dict[str, Any]) -> None:
+    line = json.dumps(record)
+    print(line, file=sys.stderr, flush=True)
+    with (out / "log.jsonl").open("a") as file:
+        file.write(line + "\n")
+
+
+def optimise(
+    model: nn.Module, batches: Sequence[Batch], loss_of: Callable[[Batch], Tensor], config: RunConfig, out: Path
+) -> None:
+    """One step a batch. Batches are a function of the seed, so a resumed run goes on exactly where it stopped."""
+    trained = {name: value for name, value in model.named_parameters() if value.requires_grad}
+    optimiser = torch.optim.AdamW(trained.values(), config.learning_rate, betas=(0.9, 0.98), fused=True)
+    done = 0
+    if (out / CHECKPOINT).exists():
+        saved = torch.load(out / CHECKPOINT, map_location="cpu")
+        model.load_state_dict(saved["weights"], strict=False)
+        optimiser.load_state_dict(saved["optimiser"])
+        done = saved["step"]
+        log(out, {"resumed_at": done})
+
+    model.train()
+    losses, started, total = [], time.monotonic(), len(batches)
+    for step in range(done + 1, total + 1):
+        share = min(step / (WARM_UP_SHARE * total), (total - step + 1) / ((1 - WARM_UP_SHARE) * total), 1)
+        optimiser.param_groups[0]["lr"] = config.learning_rate * share
+        loss = loss_of(batches[step - 1])
+        loss.backward()
+        nn.utils.clip_grad_norm_(trained.values(), 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        losses.append(loss.item())
+        if step % LOG_STEPS == 0 or step == total:
+            seconds = round(time.monotonic() - started)
+            log(out, {"step": step, "of": total, "loss": round(sum(losses) / len(losses), 4), "seconds": seconds})
+            losses.clear()
+        if step % config.save_steps == 0 or step == total:
+            buffer = io.BytesIO()
+            torch.save({"weights": trained, "optimiser": optimiser.state_dict(), "step": step}, buffer)
+            write_atomically(out / CHECKPOINT, buffer.getvalue())
+    model.eval()
