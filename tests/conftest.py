@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from router_mcp import Router
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_home(tmp_path_factory):
+    """Fixtures that outlive a test must not touch the user's own state either."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROUTER_MCP_HOME", str(tmp_path_factory.mktemp("session-home")))
+        patch.delenv("ROUTER_MCP_NO_MODEL", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("ROUTER_MCP_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_folder(request):
+    """The bundled release, prepared once and kept between runs in pytest's cache."""
+    from router_mcp.release.pull import pull
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROUTER_MCP_HOME", str(request.config.cache.mkdir("router-mcp")))
+        return pull()
+
+
+@pytest.fixture(scope="session")
+def real_router(model_folder):
+    return Router.load(model_folder)
+
+
+@pytest.fixture(scope="session")
+def run_module():
+    """Run `python -m MODULE ARGUMENT...` in the repository. No command may ever end in a traceback."""
+
+    def run(module, *arguments, status=0, **env):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        env = {**os.environ, **{name: str(value) for name, value in env.items()}}
+        result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, encoding="utf-8", timeout=900)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run
