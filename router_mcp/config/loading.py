@@ -22,6 +22,7 @@ MAX_SERVERS = 500
 class Config:
     servers: dict[str, ServerEntry] = field(default_factory=dict)
     options: Options = field(default_factory=Options)
+    paths: tuple[Path, ...] = ()
     files: tuple[Path, ...] = ()
     """Everything that was read, env files included."""
 
@@ -31,7 +32,8 @@ def load_config(paths: Sequence[Path], environ: Mapping[str, str] = os.environ) 
     servers: dict[str, ServerEntry] = {}
     options = Options()
     files: list[Path] = []
-    for path in (path.expanduser().absolute() for path in paths):
+    paths = [Path(path).expanduser().absolute() for path in paths]
+    for path in paths:
         document = read_document(path)
         with _located(str(path)):
             if not isinstance(document, dict):
@@ -47,7 +49,7 @@ def load_config(paths: Sequence[Path], environ: Mapping[str, str] = os.environ) 
             with _located(f'{path}, in "router"'):
                 options = parse_options(Fields(document).table("router"), options, variables)
         files += [path, *variables.files]
-    return Config(servers, options, tuple(files))
+    return Config(servers, options, tuple(paths), tuple(files))
 
 
 def _add(servers: dict[str, ServerEntry], entry: ServerEntry) -> None:

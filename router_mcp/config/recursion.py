@@ -3,7 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,15 @@ def runs_router(entry: Mapping[str, Any]) -> bool:
     )
 
 
-def mark_as_served(paths: Sequence[Path]) -> None:
+@contextmanager
+def mark_as_served(paths: Sequence[Path]) -> Iterator[None]:
     """Tell this process's children which files it serves. Raises if one of its ancestors serves one of them."""
     above = os.environ.get(SERVED_VARIABLE, "").split()
     marks = [hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16] for path in paths]
     if set(above) & set(marks):
         raise InputError(f"{LOOP_MESSAGE}; remove the entry that starts the router from the file")
     os.environ[SERVED_VARIABLE] = " ".join([*above, *marks])
+    try:
+        yield
+    finally:
+        os.environ[SERVED_VARIABLE] = " ".join(above)

@@ -1,0 +1,5 @@
+import sys
+
+from router_mcp.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The `router-mcp` command: one module for each of its commands."""

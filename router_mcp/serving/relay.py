@@ -1,0 +1,112 @@
+"""Forwards one request, and carries the upstream's questions to the client in any pairing of eras."""
+
+import time
+
+import anyio
+from mcp.shared.exceptions import MCPError
+from mcp_types import INTERNAL_ERROR, MISSING_REQUIRED_CLIENT_CAPABILITY
+
+from router_mcp.config.redaction import printable
+from router_mcp.serving.clients import Request
+from router_mcp.serving.eras import params_for_upstream
+from router_mcp.serving.limits import MAX_INPUT_ROUNDS
+from router_mcp.serving.metrics import Metrics
+from router_mcp.serving.parking import Parking
+from router_mcp.upstreams.callers import Json, missing_capability
+from router_mcp.upstreams.chatter import server_log
+from router_mcp.upstreams.failures import NotDelivered, Refused, UpstreamError
+from router_mcp.upstreams.upstream import Upstream
+
+RESTARTED_META_KEY = "router-mcp/restarted"
+
+
+class Relay:
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._parking = Parking()
+
+    async def forward(self, upstream: Upstream, method: str, params: Json, request: Request) -> Json:
+        """Raises the upstream's own MCPError, or UpstreamError with a message for the assistant."""
+        began, outcome = time.perf_counter(), "cancelled"
+        params = params_for_upstream(params)
+        try:
+            converse = self._with_modern_client if request.modern else self._with_legacy_client
+            result = await converse(upstream, method, params, request)
+            outcome = "error" if result.get("isError") else "ok"
+        except MCPError:
+            outcome = "error"
+            raise
+        except UpstreamError as error:
+            outcome = "failed"
+            raise UpstreamError(printable(_explain(upstream, error))) from None
+        finally:
+            seconds = time.perf_counter() - began
+            self._metrics.count_call(upstream.key, outcome, seconds)
+            server_log(upstream.key).debug(
+                "%s %s: %s in %.0f ms", method, params.get("name", ""), outcome, seconds * 1e3
+            )
+        return _with_restart_notice(upstream, result, request) if upstream.lost_state else result
+
+    def unreachable(self, upstream: Upstream, error: UpstreamError) -> UpstreamError:
+        """Count and word a request that failed before it could be forwarded."""
+        self._metrics.count_call(upstream.key, "failed", 0.0)
+        return UpstreamError(printable(_explain(upstream, error)))
+
+    async def _with_modern_client(self, upstream: Upstream, method: str, params: Json, request: Request) -> Json:
+        subject = (upstream.key, method, params.get("name"), params.get("uri"))
+        if self._parking.issued(params.get("requestState")):
+            return await self._parking.resume(request, subject)
+        if request.capabilities and method != "completion/complete" and not (await upstream.connected()).modern:
+            return await self._parking.start(request, subject, lambda caller: upstream.forward(method, params, caller))
+        result = await upstream.forward(method, params, request)
+        _questions(result, request)
+        return result
+
+    async def _with_legacy_client(self, upstream: Upstream, method: str, params: Json, request: Request) -> Json:
+        retry: Json = {}
+        for _ in range(MAX_INPUT_ROUNDS):
+            result = await upstream.forward(method, {**params, **retry}, request)
+            if result.get("resultType") != "input_required":
+                return result
+            answers = {key: await request.ask(*question) for key, question in _questions(result, request).items()}
+            retry = {"inputResponses": answers} if answers else {}
+            if "requestState" in result:
+                retry["requestState"] = result["requestState"]
+            if not answers:
+                # The server only wants to be called again.
+                await anyio.sleep(0.25)
+        raise UpstreamError(f"it still wanted input after {MAX_INPUT_ROUNDS} rounds")
+
+
+def _questions(result: Json, request: Request) -> dict[str, tuple[str, Json]]:
+    """The input that a result asks for. Raises if the client has not declared that it can give it."""
+    if result.get("resultType") != "input_required":
+        return {}
+    try:
+        asked = (result.get("inputRequests") or {}).items()
+        questions = {key: (str(each["method"]), dict(each.get("params") or {})) for key, each in asked}
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise MCPError(INTERNAL_ERROR, "The server asked for input in a form that is not valid.") from None
+    for method, params in questions.values():
+        if missing := missing_capability(request.capabilities, method, params):
+            message = f"The server needs {method}, which this client does not support."
+            raise MCPError(MISSING_REQUIRED_CLIENT_CAPABILITY, message, {"requiredCapabilities": missing})
+    return questions
+
+
+def _explain(upstream: Upstream, error: UpstreamError) -> str:
+    if isinstance(error, NotDelivered) or (isinstance(error, Refused) and error.status < 500):
+        return f"The server {upstream.key!r} is unavailable, so nothing was run: {error}."
+    return (
+        f"The server {upstream.key!r} gave no answer: {error}. The call may or may not have taken effect, and was not "
+        "repeated; check before you repeat it. If the server restarts, it forgets what earlier calls left in memory."
+    )
+
+
+def _with_restart_notice(upstream: Upstream, result: Json, request: Request) -> Json:
+    """The first answer after a restart says so, beside the result and not in it."""
+    upstream.lost_state = False
+    notice = f"The server {upstream.key!r} was restarted, and has forgotten what earlier calls left in memory."
+    request.tell("notifications/message", {"level": "warning", "logger": "router-mcp", "data": notice})
+    meta = result.get("_meta")
+    return {**result, "_meta": {**(meta if isinstance(meta, dict) else {}), RESTARTED_META_KEY: notice}}

@@ -1,0 +1,55 @@
+"""Corrects a selection for what the selector can't know: which servers are down, and which tools have changed."""
+
+import re
+from dataclasses import replace
+
+from router_mcp.selection.result import Selection, shorten
+from router_mcp.upstreams.catalog import Catalog
+from router_mcp.upstreams.fleet import Fleet
+from router_mcp.upstreams.listing import TOOLS
+from router_mcp.upstreams.upstream import Upstream
+
+_PROBLEM_CHARS = 400
+_MAX_NAMED_SERVERS = 5
+_GENERIC_WORDS = {"mcp", "server", "servers", "tool", "tools", "the", "and", "api", "for", "com", "local"}
+
+
+def mark_availability(selection: Selection, request: str, fleet: Fleet, catalog: Catalog) -> Selection:
+    route = catalog.routes.get(selection.selected_tool)
+    unseen = [
+        each
+        for each in fleet.upstreams.values()
+        if each.state in ("starting", "down") and not each.inventory.knows(TOOLS)
+    ]
+    meant = [each for each in unseen if _words(each.key) & _words(request)]
+    notes = [selection.note] if selection.note else []
+    status = selection.status
+    if route and route.upstream.state == "down":
+        route.upstream.hurry()
+        status = "unavailable"
+        notes.insert(0, _describe(route.upstream))
+    elif meant or (unseen and not route):
+        # One broken entry must not turn every honest "none" into "unavailable", so the request has to point at it.
+        if not route and (meant or not catalog.tools):
+            status = "unavailable"
+        for upstream in meant:
+            upstream.hurry()
+        described = [_describe(each) for each in (meant or unseen)[:_MAX_NAMED_SERVERS]]
+        notes.insert(0, " ".join([*described, "Tools that were never listed could not be considered."]))
+    if route and route.changed:
+        notes.append("This tool's definition has changed since it was first seen; `router-mcp approve` shows how.")
+    if not route and catalog.held:
+        notes.append(f"{len(catalog.held)} changed tools are held until the user runs `router-mcp approve`.")
+    return replace(selection, status=status, note=" ".join(notes) or None)
+
+
+def _describe(upstream: Upstream) -> str:
+    if upstream.state == "starting":
+        return f"The server {upstream.key!r} is still starting."
+    return f"The server {upstream.key!r} is down: {shorten(upstream.problem or '', _PROBLEM_CHARS)}."
+
+
+def _words(text: str) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    found = re.findall(r"[^\W_]{2,}", f"{text} {spaced}".lower())
+    return {word.removesuffix("s") for word in found if word not in _GENERIC_WORDS}

@@ -1,0 +1,51 @@
+"""The client behind a forwarded request, as an upstream's connection sees it."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, Protocol
+
+Json = dict[str, Any]
+
+LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+EVERY_CAPABILITY: Json = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {"listChanged": True}}
+
+_NEEDED_CAPABILITY = {"elicitation/create": "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}
+
+
+class Caller(Protocol):
+    @property
+    def client(self) -> Hashable:
+        """Equal for requests that are known to come from the same client."""
+
+    @property
+    def capabilities(self) -> Json: ...
+
+    @property
+    def log_level(self) -> str | None:
+        """The lowest level that the client has asked for, if it has asked."""
+
+    @property
+    def progress_token(self) -> str | int | None: ...
+
+    def tell(self, method: str, params: Json) -> None:
+        """Queue a notification. This never waits, so a slow client holds up no upstream."""
+
+    async def ask(self, method: str, params: Json) -> Json: ...
+
+
+def input_capabilities(declared: object) -> Json:
+    """Of a client's capabilities, those that the router can relay."""
+    given = declared if isinstance(declared, Mapping) else {}
+    return {name: given[name] for name in EVERY_CAPABILITY if isinstance(given.get(name), dict)}
+
+
+def missing_capability(capabilities: Json, method: str, params: Mapping[str, Any]) -> Json | None:
+    """What a client would have to declare before it may be sent this request."""
+    name = _NEEDED_CAPABILITY.get(method, method)
+    if (declared := capabilities.get(name)) is None:
+        return {name: {}}
+    if name == "elicitation":
+        mode = "url" if params.get("mode") == "url" else "form"
+        return None if mode in (declared or {"form"}) else {name: {mode: {}}}
+    if name == "sampling" and params.get("tools") and "tools" not in declared:
+        return {name: {"tools": {}}}
+    return None

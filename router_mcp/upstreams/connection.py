@@ -1,0 +1,228 @@
+"""One JSON-RPC connection to an upstream. Messages stay raw JSON, since a typed round trip drops unknown fields."""
+
+import contextlib
+import itertools
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import anyio
+from mcp.shared.dispatcher import CallOptions
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.inbound import NAME_BEARING_METHODS, encode_header_value
+from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+from mcp_types import (
+    CLIENT_CAPABILITIES_META_KEY,
+    CLIENT_INFO_META_KEY,
+    INVALID_REQUEST,
+    LOG_LEVEL_META_KEY,
+    METHOD_NOT_FOUND,
+    PROTOCOL_VERSION_META_KEY,
+)
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from router_mcp.config.entries import Remote, ServerEntry
+from router_mcp.upstreams.callers import Caller, Json, missing_capability
+from router_mcp.upstreams.failures import ConnectionLost, NotDelivered, Silent, UpstreamError
+from router_mcp.upstreams.link import Link
+from router_mcp.upstreams.remote import explain
+from router_mcp.version import NAME, installed_version
+
+_MAX_OPEN_QUESTIONS = 64
+_REASON_SECONDS = 1.0
+
+
+@dataclass
+class _Call:
+    """A forwarded request in flight. Its clock measures silence, and stands still while a person is asked."""
+
+    caller: Caller
+    seconds: float
+    scope: anyio.CancelScope
+    questions: int = 0
+
+    def wind_clock(self) -> None:
+        self.scope.deadline = float("inf") if self.questions else anyio.current_time() + self.seconds
+
+
+# The SDK's HTTP transport reads each reply stream in the context of the request that opened it.
+_own_call: ContextVar[int | None] = ContextVar("own_call", default=None)
+
+
+class Connection:
+    def __init__(
+        self,
+        entry: ServerEntry,
+        link: Link,
+        on_notification: Callable[[str, Json], None],
+        sole_client: Callable[[], Caller | None],
+    ) -> None:
+        self.entry = entry
+        self.link = link
+        self.version: str | None = None
+        self.capabilities: Json = {}
+        self.client_capabilities: Json = {}
+        self.instructions = ""
+        self.answered_calls = 0
+        self._on_notification = on_notification
+        self._sole_client = sole_client
+        self._dispatcher: JSONRPCDispatcher[Any] = JSONRPCDispatcher(link.incoming, link.outgoing)
+        self._ids = itertools.count(1)
+        self._calls: dict[int, _Call] = {}
+        self._questions = 0
+
+    @property
+    def modern(self) -> bool:
+        return self.version in MODERN_PROTOCOL_VERSIONS
+
+    @property
+    def calls_in_flight(self) -> int:
+        return len(self._calls)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async def dispatch(task_status: Any) -> None:
+            await self._dispatcher.run(self._answer, _ignore, self._hear, task_status=task_status)
+            self.link.end("it closed the connection")
+
+        async with anyio.create_task_group() as tasks:
+            await tasks.start(dispatch)
+            yield
+            tasks.cancel_scope.cancel()
+
+    async def request(self, method: str, params: Json | None = None, *, version: str | None = None) -> Json:
+        """The router's own request. Raises MCPError for the upstream's error, and UpstreamError for no answer."""
+        version = None if method == "initialize" else version or self.version
+        return await self._send(next(self._ids), method, params or {}, version, None, {})
+
+    async def notify(self, method: str) -> None:
+        await self._dispatcher.notify(method, None, {"headers": {"mcp-protocol-version": self.version or ""}})
+
+    async def forward(self, method: str, params: Json, caller: Caller, headers: dict[str, str], seconds: float) -> Json:
+        number = next(self._ids)
+        if caller.progress_token is not None:
+            params = {**params, "_meta": {**params.get("_meta", {}), "progressToken": number}}
+        call = self._calls[number] = _Call(caller, seconds, anyio.CancelScope())
+        call.wind_clock()
+        previous = _own_call.set(number)
+        try:
+            with call.scope:
+                result = await self._send(number, method, params, self.version, caller, headers)
+                self.answered_calls += 1
+                return result
+        finally:
+            _own_call.reset(previous)
+            del self._calls[number]
+        raise Silent(f'it was silent for {seconds:g} s; if it needs longer, raise its "call_timeout_seconds"')
+
+    async def _send(
+        self,
+        number: int,
+        method: str,
+        params: Json,
+        version: str | None,
+        caller: Caller | None,
+        headers: dict[str, str],
+    ) -> Json:
+        if version:
+            headers = {**headers, "mcp-protocol-version": version}
+        if version in MODERN_PROTOCOL_VERSIONS:
+            envelope = {
+                PROTOCOL_VERSION_META_KEY: version,
+                CLIENT_INFO_META_KEY: {"name": NAME, "version": installed_version()},
+                CLIENT_CAPABILITIES_META_KEY: caller.capabilities if caller else self.client_capabilities,
+                **({LOG_LEVEL_META_KEY: caller.log_level} if caller and caller.log_level else {}),
+            }
+            params = {**params, "_meta": {**params.get("_meta", {}), **envelope}}
+            headers["mcp-method"] = method
+            if method in NAME_BEARING_METHODS:
+                headers["mcp-name"] = encode_header_value(params[NAME_BEARING_METHODS[method]])
+        handshaking = method in ("initialize", "server/discover")
+        options: CallOptions = {"request_id": number, "headers": headers, "cancel_on_abandon": not handshaking}
+        try:
+            return await self._dispatcher.send_raw_request(method, params, options)
+        except ConnectionClosedError as error:
+            raise await self._why_closed(error) from None
+        except MCPError:
+            raise
+        except Exception as error:
+            raise self._explain(error) or error from None
+
+    def _explain(self, error: BaseException | None) -> UpstreamError | None:
+        target = self.entry.target
+        return explain(self.entry.key, target, error) if error and isinstance(target, Remote) else None
+
+    async def _why_closed(self, error: ConnectionClosedError) -> UpstreamError:
+        if failure := self._explain(error.__cause__):
+            return failure
+        if not isinstance(self.entry.target, Remote):
+            with anyio.move_on_after(_REASON_SECONDS):
+                await self.link.ended.wait()
+        reason = self.link.reason if self.link.ended.is_set() else error.message
+        # A write that failed is the context of the SDK's error.
+        unsent = isinstance(error.__context__, anyio.BrokenResourceError | anyio.ClosedResourceError)
+        return NotDelivered(reason) if unsent else ConnectionLost(reason)
+
+    def _cause(self, number: int | None) -> _Call | None:
+        """The call that a request or log message belongs to. On a shared pipe, only a lone client's is certain."""
+        if number is not None:
+            return self._calls.get(number)
+        calls = list(self._calls.values())
+        if len({call.caller.client for call in calls}) != 1:
+            return None
+        return min(reversed(calls), key=lambda call: call.questions)
+
+    def _hear(self, method: str, given: Mapping[str, Any] | None) -> bool:
+        """Runs in the order of arrival, so that progress is queued before the result that follows it."""
+        params = dict(given or {})
+        if method == "notifications/progress":
+            token = params.get("progressToken")
+            if isinstance(token, int) and (call := self._calls.get(token)):
+                call.wind_clock()
+                call.caller.tell(method, {**params, "progressToken": call.caller.progress_token})
+        elif method in ("notifications/message", "notifications/elicitation/complete"):
+            context = getattr(self.link.incoming, "last_context", None)
+            call = self._cause(context.get(_own_call) if context else None)
+            if caller := call.caller if call else self._sole_client():
+                caller.tell(method, params)
+            else:
+                self._on_notification(method, params)
+        else:
+            self._on_notification(method, params)
+        return True
+
+    async def _answer(self, _: object, method: str, given: Mapping[str, Any] | None) -> Json:
+        if method == "ping":
+            return {}
+        params = dict(given or {})
+        call = self._cause(_own_call.get())
+        caller = call.caller if call else self._sole_client()
+        if caller is None or missing_capability(caller.capabilities, method, params):
+            if method == "roots/list":
+                return {"roots": []}
+            if caller is None:
+                raise MCPError(INVALID_REQUEST, "The router can't tell which of its clients this request is for.")
+            raise MCPError(METHOD_NOT_FOUND, f"The client does not support {method}.")
+        if self._questions >= _MAX_OPEN_QUESTIONS:
+            raise MCPError(INVALID_REQUEST, f"More than {_MAX_OPEN_QUESTIONS} requests are waiting for the client.")
+        with self._waiting_for_client(call):
+            return await caller.ask(method, params)
+
+    @contextlib.contextmanager
+    def _waiting_for_client(self, call: _Call | None) -> Iterator[None]:
+        def count(step: int) -> None:
+            self._questions += step
+            if call:
+                call.questions += step
+                call.wind_clock()
+
+        count(1)
+        try:
+            yield
+        finally:
+            count(-1)
+
+
+async def _ignore(*_: object) -> None:
+    """Every notification has been taken by `_hear`."""

@@ -1,0 +1,103 @@
+"""Newline-delimited JSON from a peer that may send anything."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pydantic_core
+
+MAX_MESSAGE_BYTES = 64 * 2**20
+# The limit of the SDK's parser, and so of many a client.
+MAX_MESSAGE_DEPTH = 200
+
+_EDGE_BYTES = 256
+_MAX_GUESSES = 16
+_MESSAGE_START = re.compile(r'\{\s*"(?:jsonrpc|id|method|result|error|params)"\s*:')
+_ID = rb'"id"\s*:\s*(-?\d{1,18}|"[^"\\]*")'
+_ID_FIRST = re.compile(rb'\s*\{\s*(?:"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,\s*)*' + _ID)
+_ID_LAST = re.compile(_ID + rb'\s*(?:,\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*)*\}\s*\Z')
+_DECODER = json.JSONDecoder()
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A message that is refused. Its id, where one can be made out, lets just that request fail."""
+
+    id: int | str | None
+    reason: str
+
+
+Frame = dict[str, Any] | Unreadable | str
+"""A message, a refused message, or a line of noise."""
+
+
+class Framer:
+    def __init__(self, max_bytes: int = MAX_MESSAGE_BYTES) -> None:
+        self._max_bytes = max_bytes
+        self._line = bytearray()
+        self._too_long = False
+
+    def feed(self, chunk: bytes) -> Iterator[Frame]:
+        *ended, rest = chunk.split(b"\n")
+        for piece in ended:
+            self._extend(piece)
+            line, too_long = bytes(self._line), self._too_long
+            self._line, self._too_long = bytearray(), False
+            if too_long:
+                yield Unreadable(_find_id(line), f"it is over the limit of {self._max_bytes / 2**20:g} MB")
+            elif line and not line.isspace():
+                yield from _parse(line)
+        self._extend(rest)
+
+    def _extend(self, piece: bytes) -> None:
+        self._line += piece
+        self._too_long = self._too_long or len(self._line) > self._max_bytes
+        if self._too_long:
+            del self._line[_EDGE_BYTES:-_EDGE_BYTES]
+
+
+def _parse(line: bytes) -> Iterator[Frame]:
+    try:
+        value = pydantic_core.from_json(line)
+    except ValueError:
+        yield from _salvage(line)
+        return
+    if isinstance(value, dict) and ("jsonrpc" in value or "id" in value):
+        yield value
+    else:
+        yield line.decode(errors="replace")
+
+
+def _salvage(line: bytes) -> Iterator[Frame]:
+    """Find messages among noise that had no newline, and mend bad UTF-8 and halves of surrogate pairs."""
+    text = line.decode(errors="replace")
+    noise_start = position = 0
+    broken: str | None = None
+    for _ in range(_MAX_GUESSES):
+        if not (match := _MESSAGE_START.search(text, position)):
+            break
+        try:
+            value, position = _DECODER.raw_decode(text, match.start())
+            message = pydantic_core.from_json(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        except (ValueError, RecursionError):
+            broken = broken or text[match.start() :]
+            position = max(position, match.end())
+            continue
+        if "jsonrpc" in message:
+            if noise := text[noise_start : match.start()].strip():
+                yield noise
+            yield message
+            noise_start, broken = position, None
+    if broken and (request_id := _find_id(broken.encode())) is not None:
+        yield Unreadable(request_id, f"it is not valid JSON, or is nested more than {MAX_MESSAGE_DEPTH} levels deep")
+    elif noise := text[noise_start:].strip():
+        yield noise
+
+
+def _find_id(line: bytes) -> int | str | None:
+    match = _ID_FIRST.match(line[:_EDGE_BYTES]) or _ID_LAST.search(line[-_EDGE_BYTES:])
+    if match is None:
+        return None
+    return match[1][1:-1].decode(errors="replace") if match[1].startswith(b'"') else int(match[1])
