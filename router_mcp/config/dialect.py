@@ -37,7 +37,7 @@ def detect_dialect(path: Path, document: dict[str, Any]) -> Dialect:
     )
     bare_variables = hints.flag("bare_variables")
     return Dialect(
-        workspace or path.parent,
+        Path(hints.text("folder") or workspace or path.parent),
         workspace,
         is_gemini if bare_variables is None else bare_variables,
         timeout_in_seconds="context_servers" in document,

@@ -18,7 +18,7 @@ MIN_NAME_LENGTH = 24
 
 _KEYS = (
     *("version", "caution", "fallback", "pinned", "allow", "deny", "hold_changed_tools", "examples"),
-    *("max_name_length", "workspace", "bare_variables"),
+    *("max_name_length", "folder", "workspace", "bare_variables"),
 )
 _FALLBACK_KEYS = ("url", "model", "below", "timeout_seconds", "api_key")
 

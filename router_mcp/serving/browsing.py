@@ -27,7 +27,7 @@ def browse(fleet: Fleet, arguments: Json) -> Json:
         known = shorten(", ".join(fleet.upstreams), 1_000) or "none"
         raise InputError(f"there is no server {server!r:.100}; the servers are: {known}")
     if name:
-        return _describe_fully(find_route(catalog, name, server))
+        return describe_fully(find_route(catalog, name, server))
     if not server:
         return {"servers": [describe_server(upstream, catalog) for upstream in fleet.upstreams.values()]}
     upstream, routes = fleet.upstreams[server], catalog.by_server[server]
@@ -75,7 +75,7 @@ def describe_tool(route: Route) -> Json:
     return {**described, "changed": True} if route.changed else described
 
 
-def _describe_fully(route: Route) -> Json:
+def describe_fully(route: Route) -> Json:
     definition = route.definition
     return _without_empty(
         {

@@ -46,6 +46,8 @@ class Catalog:
         self.routes: dict[str, Route] = {}
         self.held: dict[str, Route] = {}
         self.by_server: dict[str, list[Route]] = {upstream.key: [] for upstream in upstreams}
+        self.aliases: dict[str, list[str]] = {upstream.key: [] for upstream in upstreams}
+        """By server, every name that the config may use for a tool, allowed or not."""
         self.crowded_out = _crowded_out(upstreams)
         self._by_bare_name: dict[str, list[Route]] = defaultdict(list)
         tools = []
@@ -53,6 +55,7 @@ class Catalog:
         for name, upstream, definition in _named(fitting, TOOLS, options, (NONE, *OWN_TOOLS)):
             bare_name = definition["name"]
             aliases = (name, bare_name, f"{upstream.key}{SEPARATOR}{bare_name}")
+            self.aliases[upstream.key] += aliases
             if not all(each.permits(*aliases) for each in (upstream.entry.filter, *options.filters)):
                 continue
             changed = bare_name in upstream.inventory.changed_tools
