@@ -11,11 +11,15 @@ from pathlib import Path
 from data.formats import Row, Suite, read_suite
 from data.servers import CORPUS, Server, read_corpus
 from router_mcp.errors import run_command
+from router_mcp.selection.text import label
 
 # Two texts are the same if they share this much of their words (Jaccard); each Chinese character is a word.
 SAME = 0.8
 # Shorter descriptions, such as "Delete a file", coincide without anyone copying.
 COPIED_DESCRIPTION_WORDS = 8
+
+# Products of one kind share a few obvious names; a list is copied if it shares this many, and this much of the shorter.
+COPIED_NAMES, COPIED_SHARE = 6, 0.4
 
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
 
@@ -74,9 +78,25 @@ def leaks(servers: Sequence[Server], suite: Suite) -> Iterator[Finding]:
                 yield Finding("copied tool", key, f"{suite.name} {twin}")
 
 
+def copied_lists(servers: Sequence[Server], suite: Suite) -> Iterator[Finding]:
+    real: dict[str, set[frozenset[str]]] = defaultdict(set)
+    for tool in suite.tools.values():
+        if tool.server:
+            real[tool.server].add(frozenset(label(tool).split()))
+    for server in servers:
+        names = {frozenset(label(tool).split()) for tool in server.tools.values()}
+        # A prefix on every name doesn't make a list one's own.
+        names |= {name - frozenset.intersection(*names) for name in names}
+        for twin, theirs in real.items():
+            if len(names & theirs) >= max(COPIED_NAMES, COPIED_SHARE * min(len(server.tools), len(theirs))):
+                yield Finding("copied list", f"{server.area}/{server.name}", f"{suite.name} {twin}")
+
+
 def audit(corpus: Path, suites: Sequence[Path]) -> int:
     servers = read_corpus(corpus)
-    findings = [*duplicates(servers), *(leak for path in suites for leak in leaks(servers, read_suite(path)))]
+    findings = list(duplicates(servers))
+    for suite in map(read_suite, suites):
+        findings += [*leaks(servers, suite), *copied_lists(servers, suite)]
     for finding in findings:
         print(f"{finding.kind}: {finding.where} = {finding.twin}")
     subsets = Counter(row.subset for server in servers for row in server.rows)

@@ -1,0 +1,67 @@
+"""Validation rows against catalogs of every size that users have, from one tool to thousands."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from data.formats import Row, Suite
+from data.installations import installations
+from data.servers import Server
+from router_mcp.selection.inputs import NONE, Tool
+
+# The shares of rows that get each kind of catalog. The rest keep their installation.
+FEW_TOOLS, ONE_SERVER, LARGE, SERVER_MISSING = 0.15, 0.07, 0.08, 0.03
+# An application that offers a handful of tools is often asked for something else.
+FEW_TOOLS_WITHOUT_ANSWER = 0.25
+LARGEST = 5_000
+
+
+def varied_catalogs(servers: Sequence[Server], distractors: Mapping[str, Tool], rows: int, seed: int = 0) -> Suite:
+    """At most `rows` rows. Public sources don't say which of their servers are rivals, so keep their candidates."""
+    chance = random.Random(seed)
+    ours = [server for server in servers if server.source == "corpus"]
+    installed = {row.id: row for row in installations(ours, seed).rows}
+    tools = {key: tool for server in servers for key, tool in server.tools.items()}
+    extra = tuple(distractors)[: max(LARGEST - sum(len(server.tools) for server in ours), 0)]
+    one_for_each_job = {server.job: server for server in ours}
+    large = (*(key for server in one_for_each_job.values() for key in server.tools), *extra)
+
+    def few_tools(row: Row, server: Server, offered: Sequence[str]) -> Row:
+        if chance.random() < FEW_TOOLS_WITHOUT_ANSWER:
+            row = replace(row, answer=NONE)
+            wrong = [key for key in offered if key not in server.tools] or list(offered)
+        else:
+            wrong = list(chance.choice([server.tools, offered]))
+        right = [] if row.answer == NONE else [row.answer]
+        chosen = dict.fromkeys([*right, *chance.sample(wrong, min(len(wrong), 4))])
+        return replace(row, candidates=tuple(chosen)[: chance.choice([1, 1, 2, 3, 4])])
+
+    def vary(row: Row, server: Server) -> Row:
+        if row.id not in installed:
+            same_source = (key for other in servers if other.source == server.source for key in other.tools)
+            return replace(row, candidates=row.candidates or tuple(dict.fromkeys(same_source)))
+        row, draw = installed[row.id], chance.random()
+        offered = row.candidates or ()
+        others = tuple(key for key in offered if key not in server.tools)
+        if (draw := draw - FEW_TOOLS) < 0:
+            return few_tools(row, server, offered) if others else row
+        if (draw := draw - ONE_SERVER) < 0:
+            return replace(row, candidates=tuple(server.tools))
+        if (draw := draw - LARGE) < 0:
+            return replace(row, candidates=large) if one_for_each_job[server.job] is server else row
+        return replace(row, answer=NONE, candidates=others) if draw < SERVER_MISSING and others else row
+
+    pairs = [(row, server) for server in servers for row in server.rows]
+    # Most rows come from installations, so that no large public source decides the weights.
+    ours_first = [[pair for pair in pairs if (pair[0].id in installed) is kind] for kind in (True, False)]
+    picked = chance.sample(ours_first[0], min(len(ours_first[0]), rows * 4 // 5))
+    by_source: dict[str, list[tuple[Row, Server]]] = {}
+    for pair in ours_first[1]:
+        by_source.setdefault(pair[1].source, []).append(pair)
+    left = rows - len(picked)
+    for place, group in enumerate(sorted(by_source.values(), key=len)):
+        picked += (taken := chance.sample(group, min(len(group), left // (len(by_source) - place))))
+        left -= len(taken)
+    # In the servers' order, so that the blocks of one server are read once.
+    varied = [vary(row, server) for row, server in sorted(picked, key=lambda pair: (pair[1].job, pair[0].id))]
+    return Suite("validation", {**distractors, **tools}, tuple(row for row in varied if row.candidates))
