@@ -1,6 +1,9 @@
 import os
 import subprocess
 import sys
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -39,6 +42,39 @@ def model_folder(request):
 @pytest.fixture(scope="session")
 def real_router(model_folder):
     return Router.load(model_folder)
+
+
+@pytest.fixture
+def http_server():
+    """Serve `answer(request) -> (status, headers, body)` on loopback, and return its URL."""
+    servers = []
+
+    def serve(answer):
+        class Handler(BaseHTTPRequestHandler):
+            def respond(self):
+                self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                status, headers, body = answer(self)
+                with suppress(ConnectionError):
+                    self.send_response(status)
+                    for name, value in {"Content-Length": len(body), **headers}.items():
+                        self.send_header(name, str(value))
+                    self.end_headers()
+                    if self.command != "HEAD":
+                        self.wfile.write(body)
+
+            do_GET = do_HEAD = do_POST = respond
+
+            def log_message(self, *_):
+                pass
+
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        return f"http://127.0.0.1:{server.server_port}"
+
+    yield serve
+    for server in servers:
+        server.shutdown()
+        server.server_close()
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ from safetensors.numpy import load_file, save
 from router_mcp.errors import InputError, run_command
 from router_mcp.release.manifest import BASE_FILES, CONFIG, MANIFEST, Manifest, Part, PartName, file_hash
 from router_mcp.state import write_atomically
+from training.activations import input_statistics
 from training.runs import ADAPTER, ENCODER_WEIGHTS, read_run
 
 VERSION = Path(__file__).parent.parent / "VERSION"
@@ -29,6 +30,7 @@ def _adapter(run: Path) -> bytes:
     elif (run / ADAPTER).exists():
         lora = json.loads((run / ADAPTER / "adapter_config.json").read_bytes())
         tensors, scale = load_file(run / ADAPTER / "adapter_model.safetensors"), lora["lora_alpha"] / lora["r"]
+        tensors |= input_statistics(read_run(run)["config"]["base"], run / ADAPTER)
     else:
         raise InputError(f"the run in {run} has not finished; run its command again to resume it")
     renamed = {}

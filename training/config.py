@@ -50,12 +50,13 @@ def read_config(path: Path, kind: type[Config]) -> Config:
         raise InputError(f"{path}: {problems}. docs/training.md lists the keys") from error
 
 
-def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+def add_run_arguments(parser: argparse.ArgumentParser, *, continuable: bool = True) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML file like those in configs/")
     parser.add_argument("--suites", type=Path, metavar="DIR", help="the folder with the suites that the config names")
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run's folder; an unfinished run in it resumes")
     parser.add_argument("--max-steps", type=positive, metavar="N", help="shorten the run to N steps")
-    parser.add_argument("--init", type=Path, metavar="DIR", help="start from the adapter of a finished run")
+    if continuable:
+        parser.add_argument("--init", type=Path, metavar="DIR", help="start from the adapter of a finished run")
 
 
 def positive(text: str) -> int:

@@ -165,7 +165,9 @@ def train(arguments: argparse.Namespace) -> None:
     )
     trainer.prompt = prompt
     trainer.remove_callback(PrinterCallback)
-    trainer.train(resume_from_checkpoint=last_checkpoint(out))
+    if checkpoint := last_checkpoint(out):
+        log(out, {"resumed_at": Path(checkpoint).name})
+    trainer.train(resume_from_checkpoint=checkpoint)
     trainer.save_model(str(out / ADAPTER))
     if held_out:
         trainer.evaluate()

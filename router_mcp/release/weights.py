@@ -10,7 +10,7 @@ from router_mcp.engines.interface import Floats
 _STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 
-class _Tensors:
+class Tensors:
     """A safetensors file. The library's numpy reader has no BF16, which is what SmolLM2 is stored in."""
 
     def __init__(self, path: Path) -> None:
@@ -29,10 +29,13 @@ class _Tensors:
 
 
 class Weights:
-    """An adapter holds whole tensors, and for a matrix NAME the pair NAME.up and NAME.down, whose product is added."""
+    """An adapter holds whole tensors, and for a matrix NAME the pair NAME.up and NAME.down, whose product is added.
+
+    For the small model it also has NAME.input: the mean and the standard deviation of each of the matrix's inputs.
+    """
 
     def __init__(self, base: Path, adapter: Path) -> None:
-        self._base, self._adapter = _Tensors(base), _Tensors(adapter)
+        self._base, self._adapter = Tensors(base), Tensors(adapter)
 
     def __getitem__(self, name: str) -> Floats:
         if name in self._adapter.header:

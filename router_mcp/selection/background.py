@@ -88,7 +88,7 @@ class BackgroundRouter:
                 reason = str(error)
         return without_model(self._keywords.select(request, tools, history, settings=settings), reason)
 
-    def _fail(self, problem: str, retry_in: float = RETRY_SECONDS) -> None:
+    def _fail(self, problem: str, retry_in: float) -> None:
         self.state, self.problem, self._retry_at = "failed", problem, time.monotonic() + retry_in
         self._settled.set()
 
@@ -103,7 +103,7 @@ class BackgroundRouter:
             self._router = Router.load(self._model, backend=self._backend)
         except Exception as error:  # whatever went wrong, the proxy must go on serving
             logger.warning("no model: %s", error, exc_info=not isinstance(error, RouterError | OSError))
-            self._fail(str(error))
+            self._fail(str(error), retry_in=RETRY_SECONDS)
         else:
             self.state, self.problem = "ready", None
             self._settled.set()

@@ -30,7 +30,8 @@ def write_decoder(config: dict[str, Any], weights: Weights, folder: Path) -> Non
     cos, sin = g.constant(np.cos(angles)), g.constant(np.sin(angles))
     memory: list[str] = []
 
-    def norm(x: str, scale: Any) -> str:
+    def norm(x: str, name: str) -> str:
+        scale = weights[f"{name}.weight"]
         return g.op("SimplifiedLayerNormalization", x, g.constant(scale), epsilon=config["rms_norm_eps"], axis=-1)
 
     def by_head(x: str, count: int) -> str:
@@ -41,32 +42,34 @@ def write_decoder(config: dict[str, Any], weights: Weights, folder: Path) -> Non
         memory.append(new)
         return g.op("Concat", g.cast(past, np.float32), new, axis=1)
 
-    def projection(x: str, norm_name: str, matrix: Any) -> str:
-        # Half of the norm's scale moves into the matrix, which evens out the outliers on both sides.
-        scale = weights[norm_name]
-        moved = np.sqrt(np.maximum(np.abs(scale), 1e-3 * np.abs(scale).max()))
-        return g.linear(norm(x, scale / moved), matrix * moved)
+    def projection(x: str, *names: str) -> str:
+        # Only what varies in the input is quantised, with each channel's range shared evenly between both sides.
+        matrix = np.vstack([weights[f"{name}_proj.weight"] for name in names])
+        mean, spread = weights[f"{names[0]}_proj.weight.input"]
+        moved = np.sqrt((spread + 0.1 * spread.mean() + 1e-9) / (np.linalg.norm(matrix, axis=0) + 1e-9))
+        centred = g.op("Mul", g.op("Sub", x, g.constant(mean)), g.constant(1 / moved))
+        return g.linear(centred, matrix * moved, matrix @ mean)
 
     for layer in range(config["num_hidden_layers"]):
         at = f"model.layers.{layer}"
-        q, k, v = (weights[f"{at}.self_attn.{name}_proj.weight"] for name in "qkv")
-        qkv = projection(x, f"{at}.input_layernorm.weight", np.vstack([q * width**-0.5, k, v]))
+        qkv = projection(norm(x, f"{at}.input_layernorm"), *(f"{at}.self_attn.{name}" for name in "qkv"))
         turning, values = g.split(qkv, [(heads + groups) * width, groups * width], axis=1)
         turning = g.reshape(turning, 1, -1, (heads + groups) * width)
         turned = g.op("RotaryEmbedding", turning, positions, cos, sin, domain=CONTRIB)
         queries, keys = g.split(by_head(turned, heads + groups), [heads, groups], axis=0)
-        scores = g.op("FusedMatMul", g.reshape(queries, groups, -1, width), with_past(keys), transB=1, domain=CONTRIB)
+        queries = g.reshape(queries, groups, -1, width)
+        scores = g.op("FusedMatMul", queries, with_past(keys), transB=1, alpha=width**-0.5, domain=CONTRIB)
         attended = g.op("MatMul", g.op("Softmax", g.op("Add", scores, mask)), with_past(by_head(values, groups)))
         attended = g.reshape(
             g.op("Transpose", g.reshape(attended, heads, -1, width), perm=[1, 0, 2]), -1, heads * width
         )
-        x = g.op("Add", x, g.linear(attended, weights[f"{at}.self_attn.o_proj.weight"]))
+        x = g.op("Add", x, projection(attended, f"{at}.self_attn.o"))
 
-        both = np.vstack([weights[f"{at}.mlp.{name}_proj.weight"] for name in ("gate", "up")])
-        gate, up = g.split(projection(x, f"{at}.post_attention_layernorm.weight", both), [len(both) // 2] * 2, axis=1)
+        both = projection(norm(x, f"{at}.post_attention_layernorm"), f"{at}.mlp.gate", f"{at}.mlp.up")
+        gate, up = g.split(both, [config["intermediate_size"]] * 2, axis=1)
         active = g.op("Mul", g.op("QuickGelu", gate, alpha=1.0, domain=CONTRIB), up)
-        x = g.op("Add", x, g.linear(active, weights[f"{at}.mlp.down_proj.weight"]))
+        x = g.op("Add", x, projection(active, f"{at}.mlp.down"))
 
     stacked = g.cast(g.reshape(g.op("Concat", *memory, axis=0), len(memory), groups, -1, width), np.float16)
-    outputs = {norm(x, weights["model.norm.weight"]): np.float32, stacked: np.float16}
+    outputs = {norm(x, "model.norm"): np.float32, stacked: np.float16}
     g.save(outputs, weights["model.embed_tokens.weight"])

@@ -1,0 +1,1 @@
+"""Scores of the very files that users run."""

@@ -1,0 +1,66 @@
+"""Start the router over the real time and git servers, and use it as an assistant would."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+
+
+def make_repository(folder: Path) -> None:
+    def git(*arguments: str) -> None:
+        identity = ["-c", "user.name=Demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false"]
+        subprocess.run(["git", "-C", str(folder), *identity, *arguments], check=True, capture_output=True)
+
+    folder.mkdir()
+    git("init")
+    (folder / "notes.txt").write_text("buy milk\n")
+    git("add", "notes.txt")
+    git("commit", "-m", "Start the shopping list")
+
+
+async def select(client: Client, request: str) -> dict[str, Any]:
+    answer = (await client.call_tool("select_tool", {"user_request": request})).structured_content
+    print(f"\n> {request}")
+    print(f"  {answer['selected_tool']} (confidence {answer['confidence']:.2f}, decided by {answer['decided_by']})")
+    return dict(answer)
+
+
+async def show(config: Path, calls: list[tuple[str, dict[str, Any]]]) -> None:
+    command = ["-m", "router_mcp", "--upstream", str(config)]
+    with (config.parent / "router.log").open("w") as log:
+        router = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
+        async with Client(stdio_client(router, errlog=log)) as client:
+            print("The assistant sees:", ", ".join(tool.name for tool in (await client.list_tools()).tools))
+            for request, arguments in calls:
+                name = (await select(client, request))["selected_tool"]
+                result = await client.call_tool("call_tool", {"name": name, "arguments": arguments})
+                for line in "\n".join(getattr(part, "text", "") for part in result.content).strip().splitlines():
+                    print(f"  | {line}")
+            await select(client, "Order a large pizza for tonight")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        repository, config = Path(temporary, "repository"), Path(temporary, "servers.json")
+        make_repository(repository)
+        servers = {
+            "time": {"command": sys.executable, "args": ["-m", "mcp_server_time"]},
+            "git": {"command": sys.executable, "args": ["-m", "mcp_server_git", "--repository", str(repository)]},
+        }
+        config.write_text(json.dumps({"mcpServers": servers}))
+        calls = [
+            ("What time is it in Tokyo right now?", {"timezone": "Asia/Tokyo"}),
+            ("Show me the history of commits", {"repo_path": str(repository)}),
+        ]
+        asyncio.run(show(config, calls))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+import ast
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import router_mcp
+
+HEAVY = {"torch", "transformers", "peft", "trl", "fastmcp", "data", "training", "evaluation", "export", "bench"}
+
+
+def test_the_product_imports_no_torch_and_no_research_package():
+    imported = set()
+    for file in Path(router_mcp.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [node.module or ""] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
+                imported |= {name.split(".")[0] for name in names}
+    assert "onnxruntime" in imported
+    assert not imported & HEAVY
+
+
+def test_the_public_names_are_there():
+    public = "Candidate Fallback InputError ModelError Router RouterError Selection Settings Tool Turn"
+    assert [getattr(router_mcp, name).__name__ for name in router_mcp.__all__] == public.split()
+
+
+def test_the_demo_selects_calls_and_refuses(model_folder):
+    root = Path(__file__).parent.parent
+    env = {**os.environ, "ROUTER_MCP_HOME": str(model_folder.parent.parent)}
+    result = subprocess.run([sys.executable, "examples/demo.py"], cwd=root, env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    for expected in ("time__get_current_time", "Asia/Tokyo", "git__git_log", "Start the shopping list", "  none ("):
+        assert expected in result.stdout
+    assert result.stdout.count("decided by model") == 3

@@ -1,0 +1,40 @@
+"""The mean and spread of what goes into each of the small model's matrices, which guide their quantisation."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from peft import PeftModel
+
+from data.servers import read_corpus
+from training.packing import Decision, pack, read_pack
+from training.sft import load_base
+
+SAMPLE_SERVERS = 12
+# The other matrices share their input with one of these.
+MEASURED = ("q_proj", "o_proj", "gate_proj", "down_proj")
+
+
+@torch.no_grad()
+def input_statistics(base: str, adapter: Path) -> dict[str, np.ndarray]:
+    model, prompt = load_base(base)
+    model = PeftModel.from_pretrained(model, adapter).merge_and_unload()
+    servers, decisions = read_corpus(), []
+    for server in servers[:: max(1, len(servers) // SAMPLE_SERVERS)]:
+        if rows := [row for row in server.rows if row.lang == "en"]:
+            shortlist = tuple(server.tools.values())[:3]
+            decisions += [Decision(row.request, row.history, shortlist, ()) for row in (rows[0], rows[len(rows) // 2])]
+    statistics = {}
+
+    def measure(name: str, module: Any, inputs: tuple[torch.Tensor]) -> None:
+        # The prefix is left out: the first token's activations are hundreds of times larger than any other's.
+        values = inputs[0][0, len(prompt.prefix) :]
+        statistics[f"{name}.weight.input"] = torch.stack([values.mean(dim=0), values.std(dim=0)]).numpy()
+
+    for name, module in model.named_modules():
+        if name.endswith(MEASURED):
+            module.register_forward_pre_hook(partial(measure, name))
+    read_pack(model, model.get_output_embeddings().weight, prompt, pack(prompt, decisions))
+    return statistics

@@ -1,0 +1,141 @@
+"""Fit a release's calibration on held-out servers, through the shipped runtime: python -m training.calibrate DIR"""
+
+import argparse
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+from tqdm import tqdm
+
+from data.catalog_sizes import varied_catalogs
+from data.formats import Row, Suite, read_suite
+from data.mix import Mix, load_mix
+from evaluation.metrics import Prediction, figures
+from evaluation.offers import offers
+from router_mcp import InputError, Router, Settings
+from router_mcp.errors import run_command
+from router_mcp.release.manifest import read_manifest
+from router_mcp.selection.calibration import Column, features
+from router_mcp.selection.decision import decide
+from router_mcp.selection.evidence import CANDIDATES, Evidence
+from router_mcp.selection.inputs import NONE
+from training.config import CONFIGS, Section, positive, read_config
+
+_CONTEXT = ("none", "none_size", "none_few", "none_history", "none_length")
+_KEYWORDS = ("keywords", "name", "server", "none_keywords")
+_ENCODER = ("whole", "tokens", "none_whole", "none_tokens")
+_SMALL_MODEL = ("choice", "verdict", "unread", "none_choice", "none_verdict")
+# For each set of weights, the route whose evidence it is fitted on, and the features that it may use.
+FITS = {
+    "joined": ("joined", _CONTEXT + _KEYWORDS + _ENCODER + _SMALL_MODEL),
+    "multilingual": ("multilingual", _CONTEXT + _KEYWORDS + _ENCODER),
+    "keywords": ("keywords", _CONTEXT + _KEYWORDS),
+    "encoder": ("joined", _CONTEXT + _KEYWORDS + _ENCODER),
+    "small_model": ("joined", _CONTEXT + _SMALL_MODEL),
+}
+# Sharing a word with the request, or being named in it, is never held against a tool, whatever one sample says.
+NEVER_NEGATIVE = ("keywords", "name", "server")
+RIDGE = 1e-3
+FEWEST_ROWS = 20
+
+
+class CalibrationConfig(Section):
+    data: Mix = Mix()
+    # A suite whose tools fill the large catalogs.
+    distractors: str | None = None
+    rows: int = 3_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    row: Row
+    evidence: Evidence
+    # Further features, for trying a reader that the router doesn't have.
+    extra: Mapping[str, Column] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        return {**features(self.evidence), **self.extra}
+
+    @property
+    def answers(self) -> list[str]:
+        return [*(tool.name for tool in self.evidence.tools), NONE]
+
+
+def gather(router: Router, suite: Suite) -> Iterator[Sample]:
+    keywords = Router(router.calibration)
+    for row, tools in tqdm(offers(suite), "validation", len(suite.rows), disable=None):
+        for reader in (router, keywords) if row.lang == "en" else (router,):
+            if evidence := reader.explain(row.request, tools, row.history)[1]:
+                yield Sample(row, evidence)
+
+
+def fit(samples: Sequence[Sample], names: Collection[str]) -> dict[str, float]:
+    """Maximum likelihood of the right answer. A right tool that is no candidate has none, and is left out."""
+    table = np.zeros((len(samples), CANDIDATES + 1, len(names)))
+    present, right = np.zeros(table.shape[:2], bool), np.zeros(table.shape[:2], bool)
+    for place, sample in enumerate(samples):
+        columns, answers = sample.columns, sample.answers
+        table[place, : len(answers)] = np.stack([columns[name] for name in names], axis=1)
+        present[place, : len(answers)] = True
+        right[place, : len(answers)] = [answer in sample.row.right for answer in answers]
+    table, present, right = (each[right.any(axis=1)] for each in (table, present, right))
+    # Features differ in range a hundredfold, and the optimiser and the ridge should treat them alike.
+    scales = np.maximum(np.sqrt((table**2).sum(axis=(0, 1)) / np.maximum((table != 0).sum(axis=(0, 1)), 1)), 0.05)
+    table = table / scales
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = [np.where(mask, table @ weights, -np.inf) for mask in (present, right)]
+        every, wanted = (logsumexp(each, axis=1, keepdims=True) for each in logits)
+        gradient = np.einsum("rc,rcf->f", np.exp(logits[0] - every) - np.exp(logits[1] - wanted), table)
+        return (every - wanted).sum() + RIDGE * weights @ weights, gradient + 2 * RIDGE * weights
+
+    bounds = [(0 if name in NEVER_NEGATIVE else None, None) for name in names]
+    weights = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x / scales
+    return {name: round(float(weight), 4) for name, weight in zip(names, weights, strict=True)}
+
+
+def validation_suite(config: CalibrationConfig, suites: Path | None) -> Suite:
+    servers = load_mix(config.data, suites, {"en", "zh"}).validation
+    distractors = read_suite(suites / config.distractors).tools if suites and config.distractors else {}
+    return varied_catalogs(servers, distractors, config.rows)
+
+
+def write_calibration(release: Path, samples: Sequence[Sample]) -> None:
+    manifest = read_manifest(release)
+    for name, (route, names) in FITS.items():
+        chosen = [sample for sample in samples if sample.evidence.route == route]
+        if len(chosen) < FEWEST_ROWS:
+            print(f"{name}: only {len(chosen)} rows, so its weights stay as they are")
+            continue
+        weights = manifest.calibration[name] = fit(chosen, names)
+        result = figures([Prediction.of(s.row, decide(s.evidence, weights, Settings().caution)) for s in chosen])
+        manifest.scores[f"validation/{name}"] = asdict(result)
+        print(f"{name}: first {result.first}, selected {result.selected}, top 5 {result.top5}, none {result.none}")
+    manifest.write(release)
+
+
+def calibrate(arguments: argparse.Namespace) -> None:
+    config = read_config(arguments.config, CalibrationConfig)
+    suite = validation_suite(config.model_copy(update={"rows": arguments.rows or config.rows}), arguments.suites)
+    if len(suite.rows) < FEWEST_ROWS:
+        raise InputError(f"only {len(suite.rows)} held-out rows; raise --rows, or add data to {arguments.config}")
+    write_calibration(arguments.release, list(gather(Router.load(arguments.release), suite)))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m training.calibrate", description=__doc__)
+    parser.add_argument("release", type=Path, metavar="DIR", help="a folder made by training.assemble")
+    parser.add_argument("--config", type=Path, default=CONFIGS / "calibration.yaml", metavar="FILE")
+    parser.add_argument("--suites", type=Path, metavar="DIR", help="the folder with the suites that the config names")
+    parser.add_argument("--rows", type=positive, metavar="N", help="use at most N validation rows")
+    arguments = parser.parse_args(argv)
+    return run_command(parser.prog, lambda: calibrate(arguments))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
