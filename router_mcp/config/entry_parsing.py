@@ -16,7 +16,7 @@ from router_mcp.config.entries import (
     Remote,
     ServerEntry,
 )
-from router_mcp.config.fields import Fields
+from router_mcp.config.fields import Fields, check_characters
 from router_mcp.config.filters import ToolFilter
 from router_mcp.config.recursion import OWN_ENTRY, runs_router
 from router_mcp.config.variables import Variables
@@ -37,6 +37,7 @@ def parse_entry(key: str, raw: object, variables: Variables) -> ServerEntry:
     try:
         if not isinstance(raw, dict):
             raise InputError('expected an object such as {"command": "...", "args": []} or {"url": "..."}')
+        check_characters(raw)
         return _parse(key, Fields(raw), variables)
     except InputError as error:
         return ServerEntry(key=key, problem=str(error))

@@ -1,10 +1,14 @@
 """Typed values out of a config object, under any of the names that clients give them."""
 
+import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from router_mcp.errors import InputError
+
+_UNUSABLE = re.compile(r"\\u0000|[\ud800-\udfff]")
 
 
 class Fields:
@@ -62,6 +66,12 @@ class Fields:
     def _first(self, names: tuple[str, ...]) -> tuple[str, Any]:
         given = ((name, self.values[name]) for name in names if self.values.get(name) is not None)
         return next(given, (names[0], None))
+
+
+def check_characters(value: Any) -> None:
+    """JSON can spell characters that no program, path or message can hold."""
+    if _UNUSABLE.search(json.dumps(value, ensure_ascii=False, default=str).replace("\\\\", "")):
+        raise InputError("it holds a NUL character or half of a surrogate pair; remove it")
 
 
 def _as_text(value: object) -> str:

@@ -10,7 +10,7 @@ from router_mcp.config.dialect import detect_dialect, find_servers, is_switched_
 from router_mcp.config.documents import read_document
 from router_mcp.config.entries import ServerEntry
 from router_mcp.config.entry_parsing import DISABLED, parse_entry
-from router_mcp.config.fields import Fields
+from router_mcp.config.fields import Fields, check_characters
 from router_mcp.config.options import Options, parse_options
 from router_mcp.config.variables import Variables
 from router_mcp.errors import InputError
@@ -42,6 +42,7 @@ def load_config(paths: Sequence[Path], environ: Mapping[str, str] = os.environ) 
             entries = find_servers(document)
             if len(servers) + len(entries) > MAX_SERVERS:
                 raise InputError(f"more than {MAX_SERVERS} servers; split them among several routers")
+            check_characters(list(entries))
             for key, raw in entries.items():
                 off = is_switched_off(document, key)
                 _add(servers, ServerEntry(key=key, skipped=DISABLED) if off else parse_entry(key, raw, variables))

@@ -6,7 +6,7 @@ from typing import Any
 
 from router_mcp.config import redaction
 from router_mcp.config.entry_parsing import parse_examples
-from router_mcp.config.fields import Fields
+from router_mcp.config.fields import Fields, check_characters
 from router_mcp.config.filters import ToolFilter
 from router_mcp.config.variables import Variables
 from router_mcp.errors import InputError
@@ -38,6 +38,7 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
     fields = Fields(raw)
     if raw.get("version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f'this router-mcp reads "version": {FORMAT_VERSION}; write that, or upgrade router-mcp')
+    check_characters(raw)
     _refuse_unknown(raw, _KEYS)
     caution, hold = fields.number("caution"), fields.flag("hold_changed_tools")
     length = int(fields.number("max_name_length") or earlier.max_name_length)

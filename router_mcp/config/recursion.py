@@ -27,8 +27,8 @@ def runs_router(entry: Mapping[str, Any]) -> bool:
         return True
     # A folder that is called router-mcp may well be the argument of some other server.
     return bool(_LAUNCHER.fullmatch(str(command))) and any(
-        _ROUTER.fullmatch(word) and not re.search(r"[/\\]", word) and following.startswith("--")
-        for word, following in zip(words, [*words[1:], "--"], strict=False)
+        _ROUTER.fullmatch(word) and not re.search(r"[/\\]", word) and not previous.startswith("--")
+        for previous, word in zip(["", *words], words, strict=False)
     )
 
 

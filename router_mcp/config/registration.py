@@ -71,7 +71,7 @@ class Registration:
             return None
         except ValueError:
             raise InputError(
-                f"{self.record_path} is damaged or from a newer router-mcp; upgrade, or restore a backup from its folder"
+                f"{self.record_path} is damaged or from a newer router-mcp; upgrade, or use a backup beside it"
             ) from None
 
     def backup_path(self, of: Path) -> Path:

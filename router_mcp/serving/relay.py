@@ -1,6 +1,7 @@
 """Forwards one request, and carries the upstream's questions to the client in any pairing of eras."""
 
 import time
+from functools import partial
 
 import anyio
 from mcp.shared.exceptions import MCPError
@@ -57,8 +58,9 @@ class Relay:
         if self._parking.issued(params.get("requestState")):
             return await self._parking.resume(request, subject)
         if request.capabilities and method != "completion/complete" and not (await upstream.connected()).modern:
-            return await self._parking.start(request, subject, lambda caller: upstream.forward(method, params, caller))
-        result = await upstream.forward(method, params, request)
+            result = await self._parking.start(request, subject, partial(upstream.forward, method, params))
+        else:
+            result = await upstream.forward(method, params, request)
         _questions(result, request)
         return result
 

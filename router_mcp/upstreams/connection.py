@@ -41,6 +41,8 @@ class _Call:
     seconds: float
     scope: anyio.CancelScope
     questions: int = 0
+    asking_since: int = 0
+    """The number of the newest call when its open questions began."""
 
     def wind_clock(self) -> None:
         self.scope.deadline = float("inf") if self.questions else anyio.current_time() + self.seconds
@@ -168,7 +170,10 @@ class Connection:
         """The call that a request or log message belongs to. On a shared pipe, only a lone client's is certain."""
         if number is not None:
             return self._calls.get(number)
-        calls = list(self._calls.values())
+        # A call that already waited for an answer when the newest began is taken to be blocked. Otherwise one
+        # dialog that is left open would spoil the questions of every other client.
+        newest = max(self._calls, default=0)
+        calls = [call for call in self._calls.values() if not call.questions or call.asking_since >= newest]
         if len({call.caller.client for call in calls}) != 1:
             return None
         return min(reversed(calls), key=lambda call: call.questions)
@@ -214,6 +219,7 @@ class Connection:
         def count(step: int) -> None:
             self._questions += step
             if call:
+                call.asking_since = call.asking_since if call.questions else max(self._calls, default=0)
                 call.questions += step
                 call.wind_clock()
 

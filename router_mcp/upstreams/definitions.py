@@ -34,9 +34,8 @@ def check_list(kind: Kind, raw: list[Any], warnings: list[str]) -> Listing:
         except ValueError as error:
             listing.warnings.append(f"{kind.method}: {name!r:.80} is left out: {error}")
             continue
-        if checked != item:
-            fields = ", ".join(key for key in {**item, **checked} if item.get(key) != checked.get(key))
-            listing.warnings += [f"{kind.method}: {name!r:.80} had an invalid {fields}, now repaired"] if fields else []
+        if fields := ", ".join(key for key in {**item, **checked} if item.get(key) != checked.get(key)):
+            listing.warnings.append(f"{kind.method}: {name!r:.80} had an invalid {fields}, now repaired")
         if kind is TOOLS:
             text = json.dumps([checked.get(key) for key in _FINGERPRINTED], sort_keys=True)
             listing.fingerprints[name] = hashlib.sha256(text.encode()).hexdigest()[:32]

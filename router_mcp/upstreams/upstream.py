@@ -1,7 +1,9 @@
 """One server behind the router, as the rest of the router uses it."""
 
 import asyncio
+import contextlib
 from collections import Counter
+from collections.abc import Iterator
 
 import anyio
 from mcp.shared.exceptions import MCPError
@@ -51,27 +53,23 @@ class Upstream(Supervisor):
         if not self._live() and self.entry.target and self.state != "skipped":
             failures = self.failed_attempts
             self.hurry()
-            await self.context.signal.until(
-                lambda: self._live() or self.failed_attempts > failures or self.finished.is_set(),
-                STARTING_SECONDS if self.state == "starting" else RECONNECT_SECONDS,
-            )
+            with self._place_in_queue():
+                await self.context.signal.until(
+                    lambda: self._live() or self.failed_attempts > failures or self.finished.is_set(),
+                    STARTING_SECONDS if self.state == "starting" else RECONNECT_SECONDS,
+                )
         if connection := self._live():
             return connection
         raise NotDelivered(self.problem or "it is still starting; try again shortly")
 
     async def forward(self, method: str, params: Json, caller: Caller) -> Json:
         """Send a client's request. It is sent a second time only if it certainly did not run."""
-        if self._calls >= MAX_CALLS_IN_FLIGHT:
-            raise NotDelivered(f"it already has {MAX_CALLS_IN_FLIGHT} calls in flight; try again when some have ended")
-        self._calls += 1
-        try:
-            connection = await self.connected()
-            try:
-                return await self._forward_on(connection, method, params, caller)
-            except NotDelivered:
-                return await self._forward_on(await self.connected(), method, params, caller)
-        finally:
-            self._calls -= 1
+        connection = await self.connected()
+        with self._place_in_queue(), contextlib.suppress(NotDelivered):
+            return await self._forward_on(connection, method, params, caller)
+        connection = await self.connected()
+        with self._place_in_queue():
+            return await self._forward_on(connection, method, params, caller)
 
     async def ask_for_logs(self, level: str) -> None:
         """A legacy server has one level for all of the router's clients, so it gets the lowest."""
@@ -100,6 +98,16 @@ class Upstream(Supervisor):
             del self._subscribers[uri]
             if watch := self._watches.pop(uri, None):
                 watch.cancel()
+
+    @contextlib.contextmanager
+    def _place_in_queue(self) -> Iterator[None]:
+        if self._calls >= MAX_CALLS_IN_FLIGHT:
+            raise NotDelivered(f"it already has {MAX_CALLS_IN_FLIGHT} calls in flight; try again when some have ended")
+        self._calls += 1
+        try:
+            yield
+        finally:
+            self._calls -= 1
 
     def _live(self) -> Connection | None:
         return self.connection if self.connection and not self.connection.link.ended.is_set() else None

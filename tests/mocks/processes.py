@@ -22,10 +22,10 @@ DEADLINE = 60
 
 def eventually(condition, seconds=DEADLINE):
     """The first true value of `condition`."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.01
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(pause := min(1.5 * pause, 0.25))
     return value
 
 
