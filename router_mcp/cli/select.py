@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
     if args.upstream:
         from router_mcp.upstreams.oneshot import select_once
 
-        selection = select_once(args.upstream, select)
+        selection = select_once(args.upstream, select, request)
     else:
         selection = select(read_tools(args.tools or REFERENCE_CATALOG), Settings())
     if args.json:
