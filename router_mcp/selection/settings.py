@@ -1,21 +1,20 @@
 """What a user can change about selection."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 from urllib.parse import urlsplit
 
 from router_mcp.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fallback:
-    """An OpenAI-compatible endpoint that is asked when the router's confidence is under `below`.
+class Endpoint:
+    """An OpenAI-compatible endpoint, such as Ollama's or llama-server's."""
 
-    Fallback(url="http://127.0.0.1:11434/v1", model="qwen3:4b")
-    """
+    called: ClassVar[str] = "the endpoint"
 
     url: str
     model: str = "default"
-    below: float = 0.6
     timeout_seconds: float = 20.0
     api_key: str | None = field(default=None, repr=False)
 
@@ -25,11 +24,26 @@ class Fallback:
         except ValueError:
             parts = urlsplit("")
         if parts.scheme not in ("http", "https") or not parts.netloc:
-            raise InputError("the fallback's url must look like http://127.0.0.1:11434/v1")
+            raise InputError(f"{self.called}'s url must look like http://127.0.0.1:11434/v1")
+        if not self.timeout_seconds > 0:
+            raise InputError(f"{self.called}'s `timeout_seconds` must be above 0, not {self.timeout_seconds}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fallback(Endpoint):
+    """An endpoint that is asked when the router's confidence is under `below`.
+
+    Fallback(url="http://127.0.0.1:11434/v1", model="qwen3:4b")
+    """
+
+    called: ClassVar[str] = "the fallback"
+
+    below: float = 0.6
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if not 0 <= self.below <= 1:
             raise InputError(f"the fallback's `below` is a confidence: give 0 to 1, not {self.below}")
-        if not self.timeout_seconds > 0:
-            raise InputError(f"the fallback's `timeout_seconds` must be above 0, not {self.timeout_seconds}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,211 @@
+"""One way to open any chat model, for batched greedy completion with token counts.
+
+model = open_chat_model("HuggingFaceTB/SmolLM2-135M-Instruct", adapter=Path("runs/repair"))
+[reply] = model.complete_all([[{"role": "user", "content": "Hello"}]], max_tokens=32)
+"""
+
+import hashlib
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from router_mcp.errors import InputError, ModelError
+from router_mcp.selection.chat import Completion, EndpointModel, Messages, Schema, UnusableReply
+from router_mcp.selection.settings import Endpoint
+
+MODEL_HELP = "a model folder, an adapter or training run folder, a Hub id, or an OpenAI-compatible URL[#MODEL]"
+API_KEY_VARIABLE = "ROUTER_MCP_API_KEY"
+# A CPU may take minutes over a long first prompt.
+ENDPOINT_TIMEOUT_SECONDS = 600
+_ADAPTER_CONFIG = "adapter_config.json"
+
+Schemas = Sequence[Schema | None]
+
+
+class BatchModel(ABC):
+    """A `ChatModel` that can also answer many conversations at once."""
+
+    batch_size = 1
+
+    def complete(self, messages: Messages, max_tokens: int, schema: Schema | None = None) -> Completion:
+        return self.complete_all([messages], max_tokens, [schema])[0]
+
+    def complete_all(
+        self, conversations: Sequence[Messages], max_tokens: int, schemas: Schemas | None = None
+    ) -> list[Completion]:
+        """The greedy reply to each conversation, in order. One with a schema is decoded as JSON that fits it."""
+        schemas = schemas or [None] * len(conversations)
+        batches = (slice(at, at + self.batch_size) for at in range(0, len(conversations), self.batch_size))
+        return [reply for at in batches for reply in self._complete_batch(conversations[at], max_tokens, schemas[at])]
+
+    @abstractmethod
+    def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]: ...
+
+
+class RemoteModel(BatchModel):
+    """A batch is that many requests at once."""
+
+    def __init__(self, endpoint: Endpoint, batch_size: int) -> None:
+        self._model, self.batch_size = EndpointModel(endpoint), batch_size
+
+    def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]:
+        try:
+            with ThreadPoolExecutor(len(batch)) as pool:
+                return list(pool.map(self._model.complete, batch, [max_tokens] * len(batch), schemas))
+        except UnusableReply as error:
+            advice = f"check its URL, its #MODEL, its context size and {API_KEY_VARIABLE}"
+            raise ModelError(f"the endpoint failed ({error}); {advice}") from error
+
+
+class TorchModel(BatchModel):
+    """Runs on CUDA with bf16 if there is one, else on the CPU with fp32."""
+
+    def __init__(self, base: str, adapter: Path | None, batch_size: int | None) -> None:
+        import torch
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+
+        cuda = torch.cuda.is_available()
+        dtype = torch.bfloat16 if cuda and torch.cuda.is_bf16_supported() else torch.float32
+        try:
+            self.tokenizer = AutoTokenizer.from_pretrained(base, padding_side="left")
+            model = AutoModelForCausalLM.from_pretrained(base, dtype=torch.float32 if adapter else dtype)
+        except (OSError, ValueError) as error:
+            raise InputError(f"can't load {base} ({type(error).__name__}); give {MODEL_HELP}") from error
+        if not self.tokenizer.chat_template:
+            raise InputError(f"{base} has no chat template; give an instruction-tuned model")
+        if adapter:
+            from peft import PeftModel
+
+            try:
+                # Merged in fp32, as bf16 would round a small update away before it is added.
+                model = PeftModel.from_pretrained(model, adapter).merge_and_unload().to(dtype)
+            except (OSError, ValueError, RuntimeError) as error:
+                raise InputError(f"{adapter} doesn't load onto {base}; give the model it was trained on") from error
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+        self.model = model.to("cuda" if cuda else "cpu").eval()
+        self.batch_size = batch_size or (64 if cuda else 4)
+        stops = self.model.generation_config.eos_token_id
+        self._stops = sorted({*(stops if isinstance(stops, list) else [stops]), self.tokenizer.eos_token_id} - {None})
+        self._grammar_tokenizer: Any = None
+
+    def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]:
+        inputs = self.tokenizer.apply_chat_template(
+            [[dict(message) for message in messages] for messages in batch],
+            add_generation_prompt=True,
+            enable_thinking=False,
+            padding=True,
+            return_dict=True,
+            return_tensors="pt",
+        ).to(self.model.device)
+        width = inputs["input_ids"].shape[1]
+        output = self.model.generate(
+            **inputs,
+            max_new_tokens=max_tokens,
+            do_sample=False,
+            repetition_penalty=1.0,
+            eos_token_id=self._stops,
+            pad_token_id=self.tokenizer.pad_token_id,
+            logits_processor=[self._constraint(schemas, width)] if any(schemas) else None,
+        )
+        replies = []
+        for tokens, read in zip(output[:, width:].tolist(), inputs["attention_mask"].sum(1).tolist(), strict=True):
+            written = next((at + 1 for at, token in enumerate(tokens) if token in self._stops), len(tokens))
+            text = self.tokenizer.decode(tokens[:written], skip_special_tokens=True)
+            replies.append(Completion(text.strip(), read, written))
+        return replies
+
+    def _constraint(self, schemas: Schemas, width: int) -> Any:
+        """A logits processor that leaves each row only the tokens that its schema allows next."""
+        import torch
+        from llguidance import LLMatcher, hf
+
+        size = self.model.get_output_embeddings().weight.shape[0]
+        self._grammar_tokenizer = self._grammar_tokenizer or hf.from_tokenizer(self.tokenizer, size, self._stops)
+        # Free whitespace would let a small model fill its whole budget with line breaks.
+        style = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+        grammars = {
+            row: LLMatcher.grammar_from_json_schema(json.dumps(schema), overrides=style)  # type: ignore[arg-type]
+            for row, schema in enumerate(schemas)
+            if schema
+        }
+        matchers = {row: LLMatcher(self._grammar_tokenizer, each, log_level=0) for row, each in grammars.items()}
+        if refused := next((matcher for matcher in matchers.values() if matcher.is_error()), None):
+            raise InputError(f"can't decode under this schema: {refused.get_error().splitlines()[0]}")
+
+        def constrain(tokens: Any, scores: Any) -> Any:
+            for row, matcher in list(matchers.items()):
+                if tokens.shape[1] > width:
+                    if (last := int(tokens[row, -1])) in self._stops:
+                        del matchers[row]
+                        continue
+                    matcher.consume_token(last)
+                allowed = torch.frombuffer(bytearray(matcher.compute_logit_bias()), dtype=torch.uint8)[:size]
+                scores[row].masked_fill_(allowed.to(scores.device) == 0, -torch.inf)
+            return scores
+
+        return constrain
+
+
+class RecordedModel(BatchModel):
+    """Keeps each reply in a file, so that a run can be resumed or scored again. Give each model its own file."""
+
+    FORMAT_VERSION = 1
+
+    def __init__(self, model: BatchModel, file: Path) -> None:
+        self._model, self._file, self.batch_size = model, file, model.batch_size
+        self._replies: dict[str, Completion] = {}
+        for line in file.read_bytes().splitlines() if file.exists() else ():
+            try:
+                key, *reply = json.loads(line)
+                self._replies[key] = Completion(*reply)
+            except (ValueError, TypeError):  # the line that an interrupted run was writing
+                continue
+
+    def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]:
+        asked = (json.dumps([self.FORMAT_VERSION, max_tokens, *each]) for each in zip(batch, schemas, strict=True))
+        keys = [hashlib.sha256(each.encode()).hexdigest() for each in asked]
+        if new := [at for at, key in enumerate(keys) if key not in self._replies]:
+            replies = self._model.complete_all([batch[at] for at in new], max_tokens, [schemas[at] for at in new])
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            with self._file.open("a", encoding="utf-8") as file:
+                for at, reply in zip(new, replies, strict=True):
+                    self._replies[keys[at]] = reply
+                    file.write("\n" + json.dumps([keys[at], reply.text, reply.prompt_tokens, reply.completion_tokens]))
+        return [self._replies[key] for key in keys]
+
+
+def _adapter_in(folder: Path) -> Path | None:
+    return next((each for each in (folder, folder / "adapter") if (each / _ADAPTER_CONFIG).is_file()), None)
+
+
+def _base_of(adapter: Path) -> str:
+    try:
+        return str(json.loads((adapter / _ADAPTER_CONFIG).read_bytes())["base_model_name_or_path"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{adapter / _ADAPTER_CONFIG} names no base model; give the base and the adapter") from error
+
+
+def open_chat_model(model: str | Path, adapter: Path | None = None, *, batch_size: int | None = None) -> BatchModel:
+    """Open a model folder, a Hub id, or an endpoint written as `URL` or `URL#MODEL`.
+
+    `adapter` is a PEFT adapter, or a training run's folder. Given as `model`, either is put on the base that it names.
+    """
+    model = str(model)
+    if batch_size is not None and batch_size < 1:
+        raise InputError(f"the batch size must be 1 or more, not {batch_size}")
+    if "://" in model:
+        if adapter:
+            raise InputError("an endpoint takes no adapter; serve the merged model, or give a model folder")
+        url, _, name = model.partition("#")
+        key = os.environ.get(API_KEY_VARIABLE)
+        endpoint = Endpoint(url=url, model=name or "default", timeout_seconds=ENDPOINT_TIMEOUT_SECONDS, api_key=key)
+        return RemoteModel(endpoint, batch_size or 1)
+    if adapter is None and (own := _adapter_in(Path(model))):
+        return TorchModel(_base_of(own), own, batch_size)
+    if adapter is not None and not _adapter_in(adapter):
+        raise InputError(f"{adapter} has no {_ADAPTER_CONFIG}; give a PEFT adapter or the --out folder of a run")
+    return TorchModel(model, adapter and _adapter_in(adapter), batch_size)
