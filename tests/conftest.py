@@ -19,6 +19,8 @@ def _session_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROUTER_MCP_HOME", str(tmp_path_factory.mktemp("session-home")))
         patch.delenv("ROUTER_MCP_NO_MODEL", raising=False)
+        patch.setenv("ROUTER_MCP_EXPERIMENTS", str(tmp_path_factory.mktemp("experiments") / "EXPERIMENTS.jsonl"))
+        patch.setenv("WANDB_MODE", "disabled")
         yield
 
 
