@@ -2,40 +2,45 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
+import numpy as np
 import torch
 
+from router_mcp.engines.interface import Floats
 from router_mcp.selection.inputs import NONE, Tool
-from training.encoder_model import Encoded, Encoder, join, similarities
+from training.encoder_model import Encoder
 from training.lessons import Lesson
 from training.packing import Decision
 
-NEIGHBOURS = 6
+NEIGHBOURS = 12
 # Every further block costs as much as a request, so a lesson takes only the strongest rivals from its neighbours.
-RIVALS = 3
+RIVALS = 6
 STRAY_ROWS = 2
-ANSWER_REMOVED = 0.07
+ANSWER_REMOVED = 0.08
 SHORT_LIST = 0.2
+ENCODED_TOGETHER = 2_048
 
 
 class Shortlister:
+    """Everything is encoded at the start, so that worker processes can make decisions without the encoder."""
+
     def __init__(self, encoder: Encoder, lessons: Sequence[Lesson], size: int, seed: int) -> None:
-        self._encoder, self._lessons, self._size, self._seed = encoder, lessons, size, seed
-        self._encoded: dict[int, Encoded] = {}
+        self._lessons, self._size, self._seed = lessons, size, seed
+        # A tool or row comes in several variations, of which the fullest stands for all.
+        every_tool = (item for lesson in lessons for item in lesson.tools.items())
+        tools = dict(sorted(every_tool, key=lambda item: len(item[1].description) + len(item[1].name)))
+        rows = {row.id: row for lesson in lessons for row in lesson.rows}
+        texts = (encoder.prompt.request(row.request, row.history) for row in rows.values())
+        self._tools = dict(zip(tools, _vectors(encoder, map(encoder.prompt.tool, tools.values())), strict=True))
+        self._rows = dict(zip(rows, _vectors(encoder, texts), strict=True))
 
-    def _tools(self, index: int) -> Encoded:
-        if index not in self._encoded:
-            tools = self._lessons[index].tools.values()
-            self._encoded[index] = self._encoder([self._encoder.prompt.tool(tool) for tool in tools])
-        return self._encoded[index]
-
-    @torch.no_grad()
     def decisions(self, index: int) -> list[Decision]:
         """The same for an index whenever it is asked, so that a resumed run sees what a whole one would."""
         chance, lesson = random.Random(f"{self._seed}/{index}"), self._lessons[index]
-        # Lessons are in random order, so the ones just before are a random installation, and already encoded.
+        # Lessons are in random order, so the ones just before are a random installation.
         nearby = sorted({(index - back) % len(self._lessons) for back in range(1, NEIGHBOURS + 1)})
         neighbours = [other for other in nearby if self._lessons[other].job != lesson.job]
         tools: list[tuple[str, Tool]] = [
@@ -45,9 +50,9 @@ class Shortlister:
         strays = chance.sample(strays, min(STRAY_ROWS, len(strays)))
         rows = [*lesson.rows, *(replace(row, answer=NONE, also_right=()) for row in strays)]
 
-        requests = self._encoder([self._encoder.prompt.request(row.request, row.history) for row in rows])
-        encoded = join([self._tools(at) for at in (index, *neighbours)])
-        rankings = torch.add(*similarities(requests, encoded)).argsort(dim=1, descending=True).tolist()
+        requests = np.stack([self._rows[row.id] for row in rows])
+        offers = np.stack([self._tools[key] for key, _ in tools])
+        rankings = np.argsort(-np.einsum("rd,td->rt", requests, offers), axis=1).tolist()
         own = len(lesson.tools)
         votes = Counter(at for ranking in rankings[: len(lesson.rows)] for at in ranking[:3] if at >= own)
         rivals = {at for at, _ in votes.most_common(RIVALS) if tools[at][0] not in lesson.tools}
@@ -68,3 +73,9 @@ class Shortlister:
                 flags = (*(at in right for at in shortlist), not right)
                 decisions.append(Decision(row.request, row.history, tuple(tools[at][1] for at in shortlist), flags))
         return decisions
+
+
+@torch.no_grad()
+def _vectors(encoder: Encoder, texts: Iterator[list[int]]) -> Iterator[Floats]:
+    while part := list(islice(texts, ENCODED_TOGETHER)):
+        yield from encoder(part).whole.cpu().numpy()

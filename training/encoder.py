@@ -28,6 +28,7 @@ SCALE = 24.0
 NONE_SIMILARITY = 0.42
 # Near misses look like the tools that they miss; at full weight they would blur what a tool is about.
 NONE_WEIGHT = 0.6
+SCORED_TOGETHER = 32
 
 
 class EncoderConfig(RunConfig):
@@ -50,7 +51,10 @@ def contents(batch: Sequence[Lesson]) -> tuple[dict[str, Tool], list[Row]]:
 def ranking_loss(requests: Encoded, tools: Encoded, rows: Sequence[Row], keys: Sequence[str]) -> Tensor:
     """Cross-entropy over the tools and `none`: of both similarities together, and of each alone."""
     whole, by_token = similarities(requests, tools)
-    right = torch.tensor([[key in row.right for key in (*keys, NONE)] for row in rows], device=whole.device)
+    places = {key: place for place, key in enumerate((*keys, NONE))}
+    pairs = torch.tensor([(at, places[key]) for at, row in enumerate(rows) for key in row.right if key in places])
+    right = torch.zeros(len(rows), len(places), dtype=torch.bool).index_put(tuple(pairs.T), torch.tensor(True))
+    right = right.to(whole.device)
     weights = torch.where(right[:, -1], NONE_WEIGHT, 1.0)
 
     def cross_entropy(similarity: Tensor) -> Tensor:
@@ -74,20 +78,16 @@ def load_encoder(folder: Path) -> Encoder:
 def ranking_scores(requests: Encoded, tools: Encoded, suite: Suite) -> dict[str, float]:
     """For each subset, the share of rows whose tool is ranked first; and of all rows, in the top five."""
     keys, hits = list(suite.tools), defaultdict(list)
-    for place, row in enumerate(suite.rows):
+    parts = (requests[start : start + SCORED_TOGETHER] for start in range(0, len(suite.rows), SCORED_TOGETHER))
+    orders = (order for part in parts for order in torch.add(*similarities(part, tools)).argsort(descending=True).cpu())
+    for row, order in zip(suite.rows, orders, strict=True):
         if row.answer != NONE:
             offered = set(suite.offered(row))
-            order = torch.add(*similarities(requests[place : place + 1], tools))[0].argsort(descending=True)
             ranked = [keys[index] for index in order.tolist() if keys[index] in offered]
             for name in ("first", f"first/{row.subset}"):
                 hits[name].append(ranked[0] in row.right)
             hits["top5"].append(any(key in row.right for key in ranked[:5]))
     return {name: round(sum(values) / len(values), 4) for name, values in sorted(hits.items())}
-
-
-def validation_suite(servers: Sequence[Server]) -> Suite:
-    """Only the corpus says which servers are rivals, so other sources are used only when it is absent."""
-    return installations([server for server in servers if server.source == "corpus"] or servers)
 
 
 def train(arguments: argparse.Namespace) -> None:
@@ -111,10 +111,11 @@ def train(arguments: argparse.Namespace) -> None:
 
     optimise(model, batches, loss_of, config, out)
     model.save(out)
-    if split.validation:
-        suite = validation_suite(split.validation)
+    for source in dict.fromkeys(server.source for server in split.validation):
+        suite = installations([server for server in split.validation if server.source == source])
         with torch.no_grad():
-            log(out, {"validation": ranking_scores(*encode(list(suite.tools.values()), suite.rows), suite)})
+            scores = ranking_scores(*encode(list(suite.tools.values()), suite.rows), suite)
+        log(out, {"source": source, "validation": scores})
 
 
 def main(argv: Sequence[str] | None = None) -> int:

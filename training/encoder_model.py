@@ -14,11 +14,13 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from router_mcp.selection.prompt import EncoderPrompt, plain_text_tokenizer
 from router_mcp.state import write_atomically
 from training.config import Lora
+from training.loop import mixed_precision
 from training.runs import ENCODER_WEIGHTS
 
 TOKEN_WIDTH = 128
-# Texts of like length go through together in small batches, since padding costs as much as text on a CPU.
-BATCH_TOKENS = 640
+# Texts of like length go through together: the most tokens in a batch, and its shortest text against its longest.
+# On a CPU padding costs as much as text; on a GPU a further batch costs more than any padding.
+CPU_BATCH, GPU_BATCH = (640, 0.8), (65_536, 0.3)
 
 
 @dataclass(frozen=True)
@@ -80,19 +82,25 @@ class Encoder(nn.Module):
     def forward(self, texts: Sequence[list[int]]) -> Encoded:
         order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
         parts, start = [], 0
+        most_tokens, shortest = GPU_BATCH if self.token.weight.is_cuda else CPU_BATCH
         while start < len(order):
             longest = len(texts[order[start]])
-            batch = [texts[index] for index in order[start : start + max(1, BATCH_TOKENS // longest)]]
-            batch = [text for text in batch if len(text) >= 0.8 * longest - 1]
+            batch = [texts[index] for index in order[start : start + max(1, most_tokens // longest)]]
+            batch = [text for text in batch if len(text) >= shortest * longest - 1]
             parts.append(self._encode(batch))
             start += len(batch)
         return join(parts)[torch.tensor(order).argsort()]
 
-    def _encode(self, texts: list[list[int]]) -> Encoded:
-        device, longest = self.token.weight.device, len(texts[0])
+    def states(self, texts: list[list[int]]) -> tuple[Tensor, Tensor]:
+        """The last layer, [text, token, width], and which tokens are no padding."""
+        device, longest = self.token.weight.device, max(map(len, texts))
         ids = torch.tensor([text + [self.padding] * (longest - len(text)) for text in texts], device=device)
-        present = torch.tensor([[at < len(text) for at in range(longest)] for text in texts], device=device)
-        states = self.body(input_ids=ids, attention_mask=present.long()).last_hidden_state
+        present = (torch.arange(longest) < torch.tensor([len(text) for text in texts])[:, None]).to(device)
+        with mixed_precision():
+            return self.body(input_ids=ids, attention_mask=present.long()).last_hidden_state.float(), present
+
+    def _encode(self, texts: list[list[int]]) -> Encoded:
+        states, present = self.states(texts)
         weights = self.weight(states)[..., 0].masked_fill(~present, -torch.inf).softmax(dim=1)
         whole = self.whole((states * weights[..., None]).sum(dim=1))
         return Encoded(normalize(whole, dim=-1), normalize(self.token(states), dim=-1) * present[..., None], weights)

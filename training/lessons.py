@@ -1,6 +1,7 @@
 """Lessons: some rows of one server with the tools that they choose among, so that many rows share each tool's cost."""
 
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,10 +10,13 @@ from data.servers import Server
 from router_mcp.selection.inputs import NONE, Tool
 
 # Shares of lessons or rows, each for something that users' tools and requests do and the data seldom does.
-OPAQUE_NAMES = 0.06
+OPAQUE_NAMES = 0.1
+NO_DESCRIPTIONS = 0.04
+FIRST_SENTENCES = 0.08
 NO_SERVER = 0.25
 NO_PARAMETERS = 0.3
 CHANGE_OF_TASK = 0.07
+HASTY = 0.12
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ def make_lessons(servers: Sequence[Server], most_rows: int, most_tools: int, cha
         own_histories = [row.history for row in server.rows if row.history] or histories
         rows = chance.sample(server.rows, len(server.rows))
         for place, row in enumerate(rows):
+            if chance.random() < HASTY:
+                row = rows[place] = replace(row, request=hasty(row.request, chance))
             if histories and not row.history and chance.random() < CHANGE_OF_TASK:
                 rows[place] = replace(row, history=chance.choice(chance.choice([histories, own_histories])))
         count = -(-len(rows) // most_rows)
@@ -49,12 +55,29 @@ def _offered(server: Server, rows: list[Row], chance: random.Random) -> list[str
     return chance.sample(keys, len(keys))
 
 
+def hasty(request: str, chance: random.Random) -> str:
+    """As typed in a hurry: in lower case, with no final stop, and perhaps a letter missing from a long word."""
+    request = request.lower().rstrip(".?!") or request
+    if (long := list(re.finditer(r"[a-z]{6,}", request))) and chance.random() < 0.4:
+        word = chance.choice(long)
+        at = chance.randrange(word.start() + 1, word.end())
+        return request[:at] + request[at + 1 :]
+    return request
+
+
 def vary(tools: dict[str, Tool], chance: random.Random) -> dict[str, Tool]:
     opaque, no_server, no_parameters = (chance.random() < share for share in (OPAQUE_NAMES, NO_SERVER, NO_PARAMETERS))
+    draw = 1.0 if opaque else chance.random()
+
+    def described(text: str) -> str:
+        if draw < NO_DESCRIPTIONS:
+            return ""
+        return re.split(r"(?<=\.)\s|\n", text)[0] if draw < NO_DESCRIPTIONS + FIRST_SENTENCES else text
+
     return {
         key: Tool(
             f"tool_{chance.getrandbits(24):06x}" if opaque and tool.description else tool.name,
-            tool.description,
+            described(tool.description),
             server="" if no_server else tool.server,
             input_schema=None if no_parameters else tool.input_schema,
         )

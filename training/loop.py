@@ -22,7 +22,21 @@ CHECKPOINT = "checkpoint.pt"
 
 
 def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    # cuDNN's attention is compiled anew for every shape, and no two of our batches have the same.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    torch.set_float32_matmul_precision("high")
+    return torch.device("cuda")
+
+
+def on_gpu() -> bool:
+    return bool(device().type == "cuda")
+
+
+def mixed_precision() -> Any:
+    """bfloat16 on a GPU. Most CPUs only emulate it, and are slower with it."""
+    return torch.autocast("cuda", torch.bfloat16, enabled=on_gpu())
 
 
 def log(out: Path, record: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 import argparse
 import random
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,20 +12,24 @@ from pydantic import Field
 from torch import Tensor
 
 from data.formats import Row
+from data.installations import installations
 from data.mix import load_mix
 from data.servers import Server
 from router_mcp.errors import run_command
 from router_mcp.selection.inputs import Tool
 from router_mcp.selection.language import detect
 from training.config import CONFIGS, RunConfig, add_run_arguments, read_config
-from training.encoder import contents, load_encoder, ranking_loss, ranking_scores, validation_suite
+from training.encoder import contents, load_encoder, ranking_loss, ranking_scores
 from training.encoder_model import Encoded, Encoder, join
 from training.lessons import Lesson, group_lessons
 from training.loop import device, log, optimise
 from training.runs import start_run
 
 RIDGE = 1.0
-DISTILLED_EVERY = 6
+# A server with no Chinese rows still teaches its subject, in English.
+FEWEST_ROWS = 8
+DISTILLED_EVERY = 3
+ALIGNED_TOGETHER = 64
 
 
 class MultilingualConfig(RunConfig):
@@ -38,50 +42,61 @@ class MultilingualConfig(RunConfig):
 class Pair:
     """Student and teacher. Tools are read as in serving: English ones by the teacher, and the others by the student."""
 
-    def __init__(self, student: Encoder, teacher: Encoder) -> None:
-        self.student, self._teacher = student, teacher
-        self._taught: dict[Tool, Encoded] = {}
-
-    @torch.no_grad()
-    def taught(self, tools: Sequence[Tool]) -> list[Encoded]:
-        if new := [tool for tool in tools if tool not in self._taught]:
-            encoded = self._teacher([self._teacher.prompt.tool(tool) for tool in new])
-            self._taught |= {tool: encoded[place : place + 1] for place, tool in enumerate(new)}
-        return [self._taught[tool] for tool in tools]
+    def __init__(self, student: Encoder, teacher: Encoder, tools: Iterable[Tool]) -> None:
+        self._student, self._teacher = student, teacher
+        english = [tool for tool in dict.fromkeys(tools) if detect(tool.description) == "en"]
+        self._places = {tool: place for place, tool in enumerate(english)}
+        with torch.no_grad():
+            self._taught = teacher([teacher.prompt.tool(tool) for tool in english])
 
     def requests(self, rows: Sequence[Row]) -> Encoded:
-        return self.student([self.student.prompt.request(row.request, row.history) for row in rows])
+        return self._student([self._student.prompt.request(row.request, row.history) for row in rows])
 
-    def read_tools(self, tools: Sequence[Tool]) -> Encoded:
-        return self.student([self.student.prompt.tool(tool) for tool in tools])
+    def _read_tools(self, tools: Sequence[Tool]) -> Encoded:
+        return self._student([self._student.prompt.tool(tool) for tool in tools])
 
     def tools(self, tools: Sequence[Tool]) -> Encoded:
-        english = [tool for tool in tools if detect(tool.description) == "en"]
-        encoded = dict(zip(english, self.taught(english), strict=True))
-        if others := [tool for tool in tools if tool not in encoded]:
-            read = self.read_tools(others)
-            encoded |= {tool: read[place : place + 1] for place, tool in enumerate(others)}
-        return join([encoded[tool] for tool in tools])
+        english = [at for at, tool in enumerate(tools) if tool in self._places]
+        others = [at for at, tool in enumerate(tools) if tool not in self._places]
+        parts = [self._taught[[self._places[tools[at]] for at in english]]] if english else []
+        parts += [self._read_tools([tools[at] for at in others])] if others else []
+        return join(parts)[torch.tensor(english + others).argsort()]
+
+    def disagreement(self, rows: Sequence[Row], requests: Encoded, tools: Sequence[Tool]) -> Tensor:
+        """Reading English as the teacher does keeps Chinese requests and tools in the teacher's space."""
+        cosines = [requests.whole.new_ones(1)]
+        if sample := [tool for tool in tools[::DISTILLED_EVERY] if tool in self._places]:
+            taught = self._taught.whole[[self._places[tool] for tool in sample]]
+            cosines.append((self._read_tools(sample).whole * taught).sum(dim=1))
+        if english := [at for at, row in enumerate(rows) if row.lang == "en"]:
+            with torch.no_grad():
+                texts = [self._teacher.prompt.request(rows[at].request, rows[at].history) for at in english]
+                taught = self._teacher(texts).whole
+            cosines.append((requests.whole[english] * taught).sum(dim=1))
+        return 1 - torch.cat(cosines).mean()
 
     @torch.no_grad()
-    def align(self, tools: Sequence[Tool]) -> None:
+    def align(self, tools: Iterable[Tool]) -> None:
         """Start both heads as the least-squares map from the student's states to the teacher's vectors."""
-        taught, states = self.taught(tools), []
-        hook = self.student.token.register_forward_pre_hook(lambda _, inputs: states.append(inputs[0][0]))
-        for tool in tools:
-            self.read_tools([tool])
-        hook.remove()
-        # The tokenizers differ, so each token is matched with the teacher's at the same share of the text.
-        matched = [
-            each.tokens[0, torch.linspace(0, each.tokens.shape[1] - 1, len(own)).round().long()]
-            for each, own in zip(taught, states, strict=True)
-        ]
+        english = [tool for tool in tools if tool in self._places]
+        texts = [self._student.prompt.tool(tool) for tool in english]
+        taught = self._taught[[self._places[tool] for tool in english]]
+        lengths = (taught.weights > 0).sum(dim=1).tolist()
+        states, matched = [], []
+        for start in range(0, len(texts), ALIGNED_TOGETHER):
+            part = texts[start : start + ALIGNED_TOGETHER]
+            for place, own in enumerate(self._student.states(part)[0], start):
+                states.append(own[: len(texts[place])])
+                # The tokenizers differ, so each token is matched with the teacher's at the same share of the text.
+                shares = torch.linspace(0, lengths[place] - 1, len(texts[place])).round().long()
+                matched.append(taught.tokens[place, shares])
         for head, inputs, targets in (
-            (self.student.whole, torch.stack([own.mean(dim=0) for own in states]), join(taught).whole),
-            (self.student.token, torch.cat(states), torch.cat(matched)),
+            (self._student.whole, torch.stack([own.mean(dim=0) for own in states]), taught.whole),
+            (self._student.token, torch.cat(states), torch.cat(matched)),
         ):
+            inputs = inputs.double()
             gram = inputs.T @ inputs + RIDGE * torch.eye(inputs.shape[1], device=inputs.device)
-            solution = torch.linalg.solve(gram, inputs.T @ targets).T
+            solution = torch.linalg.solve(gram, inputs.T @ targets.double()).T
             # Outputs are normalised, so the scale is free: a larger one makes the learning rate suit the heads too.
             head.weight.copy_(solution * 0.05 / solution.std())
 
@@ -93,9 +108,8 @@ def make_batches(servers: Sequence[Server], config: MultilingualConfig) -> list[
         for server in chance.sample(servers, len(servers)):
             chinese = [row for row in server.rows if row.lang == "zh"]
             english = [row for row in server.rows if row.lang == "en"]
-            count = min(len(english), round(len(chinese) * config.english_per_chinese))
-            if chinese:
-                rows = [*chinese, *chance.sample(english, count)]
+            count = min(len(english), round(max(len(chinese), FEWEST_ROWS) * config.english_per_chinese))
+            if rows := [*chinese, *chance.sample(english, count)]:
                 lessons.append(Lesson(server.job, server.area, dict(server.tools), rows))
         batches += group_lessons(lessons, config.lessons_per_step)
     return batches
@@ -110,25 +124,22 @@ def train(arguments: argparse.Namespace) -> None:
     torch.manual_seed(config.seed)
     teacher = load_encoder(arguments.teacher)
     student = Encoder(config.base, config.lora, width=teacher.whole.out_features).to(device())
-    pair = Pair(student, teacher)
+    suite = installations([server for server in split.validation if any(row.lang == "zh" for row in server.rows)])
+    trained_on = (tool for batch in batches for tool in contents(batch)[0].values())
+    pair = Pair(student, teacher, [*trained_on, *suite.tools.values()])
     if arguments.init:
         student.restore(arguments.init)
     else:
-        tools = dict.fromkeys(tool for batch in batches for tool in contents(batch)[0].values())
-        pair.align([tool for tool in tools if detect(tool.description) == "en"])
+        pair.align(dict.fromkeys(tool for batch in batches for tool in contents(batch)[0].values()))
 
     def loss_of(batch: list[Lesson]) -> Tensor:
         tools, rows = contents(batch)
-        loss = ranking_loss(pair.requests(rows), pair.tools(list(tools.values())), rows, list(tools))
-        # Reading a few English tools as the teacher does keeps Chinese tools in the same space.
-        if sample := [tool for tool in list(tools.values())[::DISTILLED_EVERY] if detect(tool.description) == "en"]:
-            agreement = (pair.read_tools(sample).whole * join(pair.taught(sample)).whole).sum(dim=1)
-            loss = loss + config.distillation_weight * (1 - agreement).mean()
-        return loss
+        requests, offered = pair.requests(rows), list(tools.values())
+        loss = ranking_loss(requests, pair.tools(offered), rows, list(tools))
+        return loss + config.distillation_weight * pair.disagreement(rows, requests, offered)
 
     optimise(student, batches, loss_of, config, out)
     student.save(out)
-    suite = validation_suite(split.validation)
     if rows := tuple(row for row in suite.rows if row.lang == "zh"):
         with torch.no_grad():
             scores = ranking_scores(

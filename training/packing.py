@@ -8,14 +8,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import embedding, pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from router_mcp.selection.inputs import Tool, Turn
-from router_mcp.selection.prompt import BlockPrompt, Question
+from router_mcp.selection.prompt import BlockPrompt
 
 ATTENTION = "packed_blocks"
-BAND_SEGMENTS = 12
+# On a CPU padding costs as much as text; on a GPU a further band costs more than any padding.
+CPU_BAND, GPU_BAND = 12, 160
+# The GPU's attention copies a mask whose rows are not aligned.
+KEY_MULTIPLE = 16
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,24 @@ class Segment:
 
 @dataclass(frozen=True)
 class Pack:
-    tokens: Tensor
-    positions: Tensor
-    # Segments of like size, padded to one shape: (queries, keys, sees).
-    bands: list[tuple[Tensor, Tensor, Tensor]]
+    """Plain arrays, so that a worker process can make it."""
+
+    tokens: NDArray[np.int64]
+    positions: NDArray[np.int64]
+    # Segments of like size, padded to one shape.
+    bands: list[Segment]
     # For each place in the sequence, its row in the bands' outputs laid end to end.
-    places: Tensor
-    questions: list[tuple[int, Question]]
+    places: NDArray[np.int64]
+    # The questions' arrays, padded, with places in the sequence. `none` is each question's last answer.
+    edge_forks: NDArray[np.int64]  # [question, edge]
+    edge_tokens: NDArray[np.int64]
+    paths: NDArray[np.float32]  # [question, answer, edge]
+    verdicts: NDArray[np.int64]  # [question, tool]
+    offered: NDArray[np.bool_]  # [question, answer]
+    right: NDArray[np.bool_]
 
 
-def pack(prompt: BlockPrompt, decisions: Sequence[Decision]) -> Pack:
+def pack(prompt: BlockPrompt, decisions: Sequence[Decision], band_segments: int = CPU_BAND) -> Pack:
     tokens: list[int] = []
     positions: list[int] = []
     segments: list[Segment] = []
@@ -65,7 +76,7 @@ def pack(prompt: BlockPrompt, decisions: Sequence[Decision]) -> Pack:
         return add(ids, at, context, np.ones((len(ids), len(context)), bool), np.tri(len(ids), dtype=bool))
 
     prefix = add_causal(prompt.prefix, np.zeros(0, np.int64))
-    blocks = {tool: prompt.block(tool) for decision in decisions for tool in decision.shortlist}
+    blocks = {tool: prompt.block(tool) for tool in dict.fromkeys(t for each in decisions for t in each.shortlist)}
     block_places = {tool: add_causal(block.tokens, prefix) for tool, block in blocks.items()}
     questions = []
     for decision in decisions:
@@ -78,71 +89,108 @@ def pack(prompt: BlockPrompt, decisions: Sequence[Decision]) -> Pack:
     bands, places, filled = [], np.zeros(len(tokens), np.int64), 0
     for kind in (segments[: 1 + len(blocks)], segments[1 + len(blocks) :]):
         kind.sort(key=lambda segment: len(segment.queries))
-        for start in range(0, len(kind), BAND_SEGMENTS):
-            bands.append(_band(members := kind[start : start + BAND_SEGMENTS]))
+        for start in range(0, len(kind), band_segments):
+            bands.append(_band(members := kind[start : start + band_segments]))
             for segment in members:
                 places[segment.queries] = filled + np.arange(len(segment.queries))
-                filled += bands[-1][0].shape[1]
-    return Pack(torch.tensor([tokens]), torch.tensor([positions]), bands, torch.from_numpy(places), questions)
+                filled += bands[-1].queries.shape[1]
+
+    def none_last(arrays: list[Any]) -> Any:
+        return np.concatenate([_padded([each[:-1] for each in arrays]), _padded([each[-1:] for each in arrays])], 1)
+
+    offered = [np.ones(len(decision.shortlist) + 1, bool) for decision in decisions]
+    return Pack(
+        np.array(tokens),
+        np.array(positions),
+        bands,
+        places,
+        edge_forks=_padded([start + question.edge_forks for start, question in questions]),
+        edge_tokens=_padded([question.edge_tokens for _, question in questions]),
+        paths=none_last([question.paths for _, question in questions]),
+        verdicts=_padded([start + question.verdicts for start, question in questions]),
+        offered=none_last(offered),
+        right=none_last([np.array(d.right) if d.right else ~each for d, each in zip(decisions, offered, strict=True)]),
+    )
 
 
-def _band(segments: list[Segment]) -> tuple[Tensor, Tensor, Tensor]:
-    shape = (len(segments), max(len(s.queries) for s in segments), max(len(s.keys) for s in segments))
-    queries, keys, sees = np.zeros(shape[:2], np.int64), np.zeros(shape[::2], np.int64), np.zeros(shape, bool)
+def _padded(arrays: Sequence[Any], multiple: int = 1) -> Any:
+    """Stacked, with zeros up to the largest; the last axis is rounded up to a `multiple`."""
+    *shape, last = np.max([array.shape for array in arrays], axis=0)
+    stacked = np.zeros((len(arrays), *shape, -(-last // multiple) * multiple), arrays[0].dtype)
+    for row, array in zip(stacked, arrays, strict=True):
+        row[tuple(map(slice, array.shape))] = array
+    return stacked
+
+
+def _band(segments: list[Segment]) -> Segment:
+    sees = _padded([segment.sees for segment in segments], KEY_MULTIPLE)
     # Padding sees the first key too, as a row that sees nothing gives NaN.
     sees[:, :, 0] = True
-    for row, segment in enumerate(segments):
-        queries[row, : len(segment.queries)] = segment.queries
-        keys[row, : len(segment.keys)] = segment.keys
-        sees[row, : len(segment.queries), : len(segment.keys)] = segment.sees
-    return torch.from_numpy(queries), torch.from_numpy(keys), torch.from_numpy(sees)
+    keys = _padded([segment.keys for segment in segments], KEY_MULTIPLE)
+    return Segment(_padded([segment.queries for segment in segments]), keys, sees)
+
+
+class Layout:
+    """A pack's bands on the model's device, shared by all layers."""
+
+    def __init__(self, packed: Pack, device: torch.device) -> None:
+        self.places = torch.from_numpy(packed.places).to(device)
+        self.bands = [[torch.from_numpy(a).to(device) for a in (b.queries, b.keys, b.sees)] for b in packed.bands]
+        self._masks: list[Tensor] = []
+
+    def masks(self, group: int, dtype: torch.dtype) -> list[Tensor]:
+        self._masks = self._masks or [
+            torch.where(sees, 0.0, -torch.inf).to(dtype).repeat_interleave(group, dim=1)[:, None]
+            for _, _, sees in self.bands
+        ]
+        return self._masks
 
 
 def packed_attention(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any, *, scaling: float, pack: Pack, **_: Any
+    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any, *, scaling: float, layout: Layout, **_: Any
 ) -> tuple[Tensor, None]:
     """Attention within segments. A mask over the whole sequence gives the same result at a quadratic cost."""
-    query, key, value = (each[0].transpose(0, 1).contiguous() for each in (query, key, value))  # [token, head, width]
-
-    def gather(states: Tensor, places: Tensor) -> Tensor:
-        return states.index_select(0, places.flatten().to(states.device)).unflatten(0, places.shape).transpose(1, 2)
-
-    outputs = [
-        scaled_dot_product_attention(
-            gather(query, queries),
-            gather(key, keys),
-            gather(value, keys),
-            attn_mask=sees[:, None].to(query.device),
-            scale=scaling,
-            enable_gqa=True,
-        )
-        .transpose(1, 2)
-        .flatten(0, 1)
-        for queries, keys, sees in pack.bands
-    ]
-    return torch.cat(outputs).index_select(0, pack.places.to(query.device))[None], None
+    heads, width, group = key.shape[1], key.shape[3], query.shape[1] // key.shape[1]
+    query = query[0].transpose(0, 1).flatten(1).to(value.dtype)
+    memory = torch.cat([key.to(value.dtype), value], dim=1)[0].transpose(0, 1).flatten(1)
+    outputs = []
+    for (queries, keys, _sees), bias in zip(layout.bands, layout.masks(group, value.dtype), strict=True):
+        # Heads that share their keys are laid along the queries, as the fast kernels take no mask with grouped heads.
+        asking = embedding(queries, query).unflatten(2, (heads, group, width)).transpose(1, 2).flatten(2, 3)
+        keys, values = embedding(keys, memory).unflatten(2, (2 * heads, width)).transpose(1, 2).chunk(2, dim=1)
+        output = scaled_dot_product_attention(asking, keys, values, attn_mask=bias, scale=scaling)
+        outputs.append(output.unflatten(2, (-1, group)).transpose(1, 2).reshape(-1, heads * group, width))
+    return torch.cat(outputs).index_select(0, layout.places)[None], None
 
 
 AttentionInterface.register(ATTENTION, packed_attention)
 
 
-def read_pack(model: Any, head: Tensor, prompt: BlockPrompt, packed: Pack) -> list[tuple[Tensor, Tensor]]:
-    """Each question's choices (tools, then none) and verdicts. Only the few needed rows of `head` are computed."""
-    device = head.device
+def answer_logits(model: Any, head: Tensor, prompt: BlockPrompt, packed: Pack) -> tuple[Tensor, Tensor]:
+    """Choices and verdicts, each [question, answer]. Only the few needed rows of `head` are computed."""
+
+    def placed(array: Any) -> Tensor:
+        return torch.from_numpy(array).to(head.device)
+
     states = model(
-        input_ids=packed.tokens.to(device),
-        position_ids=packed.positions.to(device),
-        pack=packed,
+        input_ids=placed(packed.tokens)[None],
+        position_ids=placed(packed.positions)[None],
+        layout=Layout(packed, head.device),
         use_cache=False,
         output_hidden_states=True,
-        logits_to_keep=torch.zeros(0, dtype=torch.long, device=device),
+        logits_to_keep=torch.zeros(0, dtype=torch.long, device=head.device),
     ).hidden_states[-1][0]
-    yes_or_no = (head[prompt.yes] - head[prompt.no]).float()
-    sizes = [packed.questions[0][0], *(len(question.tokens) for _, question in packed.questions)]
-    scores = []
-    for own, (_, question) in zip(states.float().split(sizes)[1:], packed.questions, strict=True):
-        logits = (own[question.edge_forks] * head[question.edge_tokens].float()).sum(dim=1)
-        apart = torch.from_numpy(question.edge_forks[:, None] != question.edge_forks).to(device)
-        steps = logits - logits.expand(len(logits), -1).masked_fill(apart, -torch.inf).logsumexp(dim=1)
-        scores.append((torch.from_numpy(question.paths).to(device) @ steps, own[question.verdicts] @ yes_or_no))
-    return scores
+    # Products and sums, since a matrix product would be rounded to bfloat16 on a GPU.
+    forks, absent = placed(packed.edge_forks), ~placed(packed.offered)
+    logits = (states[forks].float() * head[placed(packed.edge_tokens)].float()).sum(dim=2)
+    rivals = torch.where(forks[:, :, None] == forks[:, None], logits[:, None], -torch.inf)
+    choices = (placed(packed.paths) * (logits - rivals.logsumexp(dim=2))[:, None]).sum(dim=2)
+    yes_or_no = head[prompt.yes].float() - head[prompt.no].float()
+    verdicts = pad((states[placed(packed.verdicts)].float() * yes_or_no).sum(dim=2), (0, 1))
+    return choices.masked_fill(absent, -torch.inf), verdicts.masked_fill(absent, -torch.inf)
+
+
+def read_pack(model: Any, head: Tensor, prompt: BlockPrompt, packed: Pack) -> list[tuple[Tensor, Tensor]]:
+    """Each question's choices (tools, then none) and verdicts (tools), as the runtime gives them."""
+    each = zip(*answer_logits(model, head, prompt, packed), packed.offered.tolist(), strict=True)
+    return [(choices[offered], verdicts[offered][:-1]) for choices, verdicts, offered in each]

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from datasets import Dataset
 from peft import LoraConfig, PeftModel, get_peft_model
+from peft.helpers import disable_input_dtype_casting
 from pydantic import Field
 from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer, PrinterCallback, TrainerCallback
@@ -19,28 +20,32 @@ from trl import SFTConfig, SFTTrainer
 from data.mix import load_mix
 from data.servers import Server
 from router_mcp.errors import run_command
+from router_mcp.selection.evidence import SHORTLIST
 from router_mcp.selection.prompt import BlockPrompt, plain_text_tokenizer
 from training.config import CONFIGS, Lora, RunConfig, add_run_arguments, read_config
 from training.decisions import Shortlister
 from training.encoder import load_encoder
 from training.encoder_model import Encoder
 from training.lessons import Lesson, make_lessons
-from training.loop import LOG_STEPS, device, log
-from training.packing import ATTENTION, Decision, pack, read_pack
+from training.loop import LOG_STEPS, device, log, on_gpu
+from training.packing import ATTENTION, CPU_BAND, GPU_BAND, Pack, answer_logits, pack
 from training.runs import ADAPTER, read_run, start_run
 
 
 class SftConfig(RunConfig):
     lesson_rows: int = Field(default=48, gt=0)
     lesson_tools: int = Field(default=14, gt=0)
-    shortlist: int = Field(default=5, gt=0)
+    lessons_per_step: int = Field(default=1, gt=0)
+    shortlist: int = Field(default=SHORTLIST, gt=0)
     # Makes the shortlists when no --encoder is given.
     shortlist_base: str = "sentence-transformers/all-MiniLM-L6-v2"
     validation_lessons: int = Field(default=8, ge=0)
+    # Processes that make the packs. A GPU waits for fewer than three.
+    workers: int = Field(default=0, ge=0)
 
 
-def load_base(base: str) -> tuple[Any, BlockPrompt]:
-    model = AutoModelForCausalLM.from_pretrained(base, dtype=torch.float32, attn_implementation=ATTENTION)
+def load_base(base: str, dtype: torch.dtype = torch.float32) -> tuple[Any, BlockPrompt]:
+    model = AutoModelForCausalLM.from_pretrained(base, dtype=dtype, attn_implementation=ATTENTION)
     return model, BlockPrompt(plain_text_tokenizer(AutoTokenizer.from_pretrained(base).backend_tokenizer.to_str()))
 
 
@@ -62,24 +67,15 @@ class BlockTrainer(SFTTrainer):
     prompt: BlockPrompt
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Tensor:
-        decisions: tuple[Decision, ...] = inputs["decisions"].items
+        packed: Pack = inputs["pack"]
         head = self.model.get_output_embeddings().weight
-        losses, metrics = [], self._metrics["train" if self.model.training else "eval"]
-        scores = read_pack(model, head, self.prompt, pack(self.prompt, decisions))
-        for decision, (choices, verdicts) in zip(decisions, scores, strict=True):
-            right = torch.tensor(decision.right, device=head.device)
-            verdicts = torch.nn.functional.pad(verdicts, (0, 1))
-            losses.append(sum(logits.logsumexp(0) - logits[right].logsumexp(0) for logits in (choices, verdicts)))
-            for name, logits in (("choice", choices), ("verdict", verdicts), ("both", choices + verdicts)):
-                metrics[f"{name}_accuracy"].append(float(right[logits.argmax()]))
-        return torch.stack(losses).mean()
-
-
-class Decisions:
-    """A batch. It is no list, so that the trainer doesn't look into it for tensors."""
-
-    def __init__(self, items: Sequence[Decision]) -> None:
-        self.items = tuple(items)
+        choices, verdicts = answer_logits(model, head, self.prompt, packed)
+        right = torch.from_numpy(packed.right).to(head.device)
+        metrics = self._metrics["train" if self.model.training else "eval"]
+        for name, logits in (("choice", choices), ("verdict", verdicts), ("both", choices + verdicts)):
+            metrics[f"{name}_accuracy"] += right.gather(1, logits.argmax(dim=1, keepdim=True))[:, 0].tolist()
+        both = torch.stack([choices, verdicts])
+        return (both.logsumexp(dim=2) - both.masked_fill(~right, -torch.inf).logsumexp(dim=2)).sum(dim=0).mean()
 
 
 class LocalLog(TrainerCallback):
@@ -109,25 +105,28 @@ def train(arguments: argparse.Namespace) -> None:
     config = read_config(arguments.config or CONFIGS / f"{arguments.peft}.yaml", SftConfig)
     out = arguments.out or Path("runs") / arguments.peft
     split = load_mix(config.data, arguments.suites, {"en"}, config.seed)
-    lessons = lessons_of(split.train, config, config.epochs)[: arguments.max_steps]
+    lessons = lessons_of(split.train, config, config.epochs)
+    lessons = lessons[: arguments.max_steps and arguments.max_steps * config.lessons_per_step]
     held_out = lessons_of(split.validation, config, 1)[: min(config.validation_lessons, len(lessons))]
-    start_run(out, config, split.train, len(lessons))
+    start_run(out, config, split.train, -(-len(lessons) // config.lessons_per_step))
 
     torch.manual_seed(config.seed)
     encoder = load_encoder(arguments.encoder) if arguments.encoder else Encoder(config.shortlist_base, Lora())
     encoder = encoder.to(device()).eval()
     shortlisters = [Shortlister(encoder, each, config.shortlist, config.seed) for each in (lessons, held_out)]
-    model, prompt = load_base(config.base)
+    del encoder
+    model, prompt = load_base(config.base, torch.bfloat16 if on_gpu() else torch.float32)
     if arguments.init:
         read_run(arguments.init)
         model = PeftModel.from_pretrained(model, arguments.init / ADAPTER, is_trainable=True)
     else:
         model = with_lora(model, config.lora)
 
-    def collate(batch: list[dict[str, int]]) -> dict[str, Decisions]:
-        return {
-            "decisions": Decisions([d for each in batch for d in shortlisters[each["split"]].decisions(each["at"])])
-        }
+    band = GPU_BAND if on_gpu() else CPU_BAND
+
+    def collate(batch: list[dict[str, int]]) -> dict[str, Pack]:
+        decisions = [decision for each in batch for decision in shortlisters[each["split"]].decisions(each["at"])]
+        return {"pack": pack(prompt, decisions, band)}
 
     def dataset(number: int, size: int) -> Dataset:
         return Dataset.from_dict({"split": [number] * size, "at": list(range(size))})
@@ -137,18 +136,21 @@ def train(arguments: argparse.Namespace) -> None:
         args=SFTConfig(
             output_dir=str(out),
             num_train_epochs=1,
-            per_device_train_batch_size=1,
-            per_device_eval_batch_size=1,
+            per_device_train_batch_size=config.lessons_per_step,
+            per_device_eval_batch_size=config.lessons_per_step,
+            dataloader_num_workers=config.workers,
             train_sampling_strategy="sequential",
             learning_rate=config.learning_rate,
             adam_beta2=0.98,
             warmup_steps=0.09,
             logging_steps=LOG_STEPS,
             save_steps=config.save_steps,
+            eval_strategy="steps" if held_out and on_gpu() else "no",
+            eval_steps=config.save_steps,
             save_total_limit=2,
             seed=config.seed,
-            use_cpu=device().type == "cpu",
-            bf16=False,
+            use_cpu=not on_gpu(),
+            bf16=on_gpu(),
             activation_checkpointing=False,
             dataloader_pin_memory=False,
             dataset_kwargs={"skip_prepare_dataset": True},
@@ -167,7 +169,9 @@ def train(arguments: argparse.Namespace) -> None:
     trainer.remove_callback(PrinterCallback)
     if checkpoint := last_checkpoint(out):
         log(out, {"resumed_at": Path(checkpoint).name})
-    trainer.train(resume_from_checkpoint=checkpoint)
+    # On a GPU, PEFT would widen each adapter's input to float32 only for autocast to narrow it again.
+    with disable_input_dtype_casting(model, active=on_gpu()):
+        trainer.train(resume_from_checkpoint=checkpoint)
     trainer.save_model(str(out / ADAPTER))
     if held_out:
         trainer.evaluate()

@@ -17,7 +17,7 @@ from router_mcp.selection.text import history_text, request_text, words
 # Each stage is slower than the one before, and keeps fewer tools.
 BY_WHOLE_TEXT, BY_KEYWORDS = 32, 8
 CANDIDATES = 12
-SHORTLIST = 5
+SHORTLIST = 6
 # Two requests are more alike than a request and a description, even if they are for different tools.
 EXAMPLE_HANDICAP = 0.08
 # A request this short says too little to tell its language, if there are earlier turns to go by.

@@ -4,9 +4,9 @@ The small model reads each tool as a block that sees only the prefix and itself,
 cached, and the order of tools means nothing:
 
     prefix    Tools:
-    block     {server}: {description} => {label}\\n      one for each tool, all at the same position
-    request   Request {text} =>                          sees every block of its shortlist
-    tree      {label}?                                   every label, sharing common beginnings
+    block     {server}: {description} ({parameters}) => {label}\\n    one for each tool, all at the same position
+    request   Request {text} =>                                      sees every block of its shortlist
+    tree      {label}?                                               every label, sharing common beginnings
 
 The model never generates. Each tool gets two scores from one pass over the request and the tree: the *choice*, the
 log-probability of its label among the offered ones and `none`; and the *verdict*, the log-odds of "yes" at a question
@@ -21,14 +21,24 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from router_mcp.selection.inputs import NONE, Tool, Turn
-from router_mcp.selection.text import clean, history_text, keep_ends, label, request_text, tool_text, words
+from router_mcp.selection.text import (
+    clean,
+    history_text,
+    keep_ends,
+    label,
+    parameter_text,
+    request_text,
+    tool_text,
+    words,
+)
 
-DESCRIPTION_TOKENS = 36
+DESCRIPTION_TOKENS = 56
+PARAMETER_TOKENS = 12
 SERVER_TOKENS = 4
-LABEL_TOKENS = 6
+LABEL_TOKENS = 8
 REQUEST_TOKENS = 64
 HISTORY_TOKENS = 44
-ENCODER_TOOL_TOKENS = 96
+ENCODER_TOOL_TOKENS = 112
 
 
 def plain_text_tokenizer(serialised: str) -> Tokenizer:
@@ -83,8 +93,9 @@ class BlockPrompt:
     def block(self, tool: Tool) -> Block:
         server = self._encode(" ".join(words(tool.server)) or "tool")[:SERVER_TOKENS]
         description = self._encode(f": {clean(tool.description)}")[:DESCRIPTION_TOKENS]
+        parameters = self._encode(parameter_text(tool))[:PARAMETER_TOKENS]
         name = keep_ends(self._encode(f" {label(tool)}"), LABEL_TOKENS)
-        return Block((*server, *description, *self._arrow, *name, self._end), tuple(name))
+        return Block((*server, *description, *parameters, *self._arrow, *name, self._end), tuple(name))
 
     def question(self, request: str, history: Sequence[Turn], blocks: Sequence[Block]) -> Question:
         tokens = [*self._request, *keep_ends(self._encode(f" {request_text(request)}"), REQUEST_TOKENS), *self._arrow]

@@ -43,11 +43,15 @@ def parameter_names(tool: Tool) -> list[str]:
     return [str(name) for name in properties][:MAX_PARAMETERS] if isinstance(properties, Mapping) else []
 
 
+def parameter_text(tool: Tool) -> str:
+    """What follows the description."""
+    parameters = ", ".join(" ".join(words(name)) for name in parameter_names(tool))
+    return f" ({parameters})" if parameters else ""
+
+
 def tool_text(tool: Tool) -> str:
     """What the encoder and the keyword index read."""
-    text = f"{' '.join([*words(tool.server), label(tool)])}: {clean(tool.description)}"
-    parameters = ", ".join(" ".join(words(name)) for name in parameter_names(tool))
-    return f"{text} ({parameters})" if parameters else text
+    return f"{' '.join([*words(tool.server), label(tool)])}: {clean(tool.description)}{parameter_text(tool)}"
 
 
 def request_text(request: str) -> str:
