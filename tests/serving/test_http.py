@@ -168,7 +168,7 @@ def test_tokens_and_secrets_stay_where_they_belong(tmp_path):
             "b": {**mock("--password", "hunter2!", exit="bad key {KEY} hunter2! \x1b[31m"), "env": {"KEY": "${B_KEY}"}},
             "remote": {"url": remote.url},
         }
-        env = {**secrets, "LANG": "C.UTF-8", "HTTPS_PROXY": "http://127.0.0.1:1"}
+        env = {**secrets, "LANG": "C.UTF-8", "HTTPS_PROXY": remote.base}
         arguments = ("--http", "0.0.0.0:0", "--allow-host", "router.example", "--verbose")
         with RouterProcess(tmp_path, servers, *arguments, env=env) as router:
             url, bearer = router.url.replace("0.0.0.0", "127.0.0.1"), {"Authorization": f"Bearer {TOKEN}"}

@@ -11,7 +11,7 @@ from tests.mocks.processes import eventually, is_running, mock, tool
 
 RECURSIVE = {
     "type": "object",
-    "properties": {"tree": {"$ref": "#/$defs/node"}, "far": {"$ref": "http://127.0.0.1:1/never-fetched.json"}},
+    "properties": {"tree": {"$ref": "#/$defs/node"}},
     "$defs": {
         "node": {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}, "size": {"type": "integer"}}}
     },
@@ -174,9 +174,18 @@ def test_invalid_tools_are_repaired_or_left_out_one_by_one(client):
     assert eventually(lambda: "'wants_a_list' is left out" in client.log)
 
 
-def test_a_schema_can_neither_hang_the_router_nor_make_it_fetch(client):
+def test_a_schema_cannot_make_the_router_fetch(client, http_server):
+    fetched = []
+    url = http_server(lambda request: fetched.append(request.path) or (200, {}, b'{"type": "string"}'))
+    schema = {"type": "object", "properties": {"far": {"$ref": f"{url}/far.json"}}}
+    client.call("changes__change", tools=[tool("refers", inputSchema=schema)])
+    eventually(lambda: "changes__refers" in client.names("changes"))
+    assert not client.call("changes__refers", far=1).get("isError")
+    assert fetched == []
+
+
+def test_a_schema_cannot_hang_the_router(client):
     assert "tree.next.size" in text_of(client.call("odd__good", tree={"next": {"size": "big"}}))
-    assert not client.call("odd__good", far=1).get("isError")
     assert not client.call("odd__explosive", text="a" * 100 + "!").get("isError")
     assert not client.call("odd__explosive", deep=1).get("isError")
 
