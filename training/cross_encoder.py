@@ -9,24 +9,29 @@ from pathlib import Path
 import numpy as np
 import torch
 from peft import LoraConfig, get_peft_model
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from data.mix import load_mix
 from evaluation.metrics import Prediction, figures
-from router_mcp import Router, Tool, Turn
+from router_mcp import Router
 from router_mcp.errors import run_command
 from router_mcp.selection.inputs import NONE
 from router_mcp.selection.text import history_text, request_text, tool_text
+from router_mcp.state import write_atomically
 from training.calibrate import FITS, CalibrationConfig, Sample, fit, gather, validation_suite
-from training.config import CONFIGS, Lora, add_run_arguments, read_config
+from training.config import CONFIGS, Lora, add_run_arguments, positive, read_config
 from training.decisions import Shortlister
 from training.encoder_model import Encoder
-from training.loop import device, log, optimise
+from training.loop import device, log, mixed_precision, optimise
+from training.packing import Decision
 from training.runs import start_run
 from training.sft import SftConfig, lessons_of
 
-PAIR_TOKENS = 96
+PAIR_TOKENS = 128
+WEIGHTS = "cross_encoder.safetensors"
 
 
 class CrossEncoder(nn.Module):
@@ -39,20 +44,23 @@ class CrossEncoder(nn.Module):
         adapter = LoraConfig(task_type="SEQ_CLS", r=lora.rank, lora_alpha=lora.alpha, target_modules="all-linear")
         self.body = get_peft_model(body, adapter)
 
-    def forward(self, request: str, history: Sequence[Turn], tools: Sequence[Tool]) -> Tensor:
-        """A logit for each tool, and 0 for none."""
-        requests = [f"{request_text(request)} {history_text(history)}"] * len(tools)
-        texts = [tool_text(tool) for tool in tools]
+    def forward(self, decisions: Sequence[Decision]) -> Tensor:
+        """[decision, answer]: a logit for `none`, which is 0, and then one for each tool."""
+        requests = [f"{request_text(d.request)} {history_text(d.history)}" for d in decisions for _ in d.shortlist]
+        texts = [tool_text(tool) for decision in decisions for tool in decision.shortlist]
         pairs = self.tokenizer(
             requests, texts, padding=True, truncation=True, max_length=PAIR_TOKENS, return_tensors="pt"
         )
-        return nn.functional.pad(self.body(**pairs.to(device())).logits[:, 0], (0, 1))
+        with mixed_precision():
+            logits = self.body(**pairs.to(device())).logits[:, 0].float()
+        rows = logits.split([len(decision.shortlist) for decision in decisions])
+        return nn.functional.pad(pad_sequence(list(rows), batch_first=True, padding_value=-torch.inf), (1, 0))
 
 
 @torch.no_grad()
 def with_cross_scores(model: CrossEncoder, sample: Sample, shortlist: int) -> Sample:
     query, tools = sample.evidence.query, sample.evidence.tools
-    read = model(query.request, query.history, tools[:shortlist])[:-1].cpu().numpy()
+    read = model([Decision(query.request, query.history, tuple(tools[:shortlist]), ())])[0, 1:].cpu().numpy()
     scores = np.concatenate([read, [read.min()] * (len(tools) - len(read)), [0]])
     return replace(sample, extra={"cross": scores, "none_cross": np.append(np.zeros(len(tools)), read.max())})
 
@@ -76,31 +84,37 @@ def compare(samples: Sequence[Sample]) -> dict[str, str]:
     return results
 
 
-def train(config: SftConfig, arguments: argparse.Namespace, out: Path) -> CrossEncoder:
+def train(model: CrossEncoder, config: SftConfig, arguments: argparse.Namespace, out: Path) -> None:
     servers = load_mix(config.data, arguments.suites, {"en"}, config.seed).train
-    lessons = lessons_of(servers, config, config.epochs)[: arguments.max_steps]
-    start_run(out, config, servers, len(lessons))
-    torch.manual_seed(config.seed)
+    size = config.lessons_per_step
+    lessons = lessons_of(servers, config, config.epochs)[: arguments.max_steps and arguments.max_steps * size]
+    batches = [range(len(lessons))[start : start + size] for start in range(0, len(lessons), size)]
+    start_run(out, config, servers, len(batches))
     shortlister = Shortlister(
         Encoder(config.shortlist_base, Lora()).to(device()), lessons, config.shortlist, config.seed
     )
-    model = CrossEncoder(config.base, config.lora).to(device())
 
-    def loss_of(lesson: int) -> Tensor:
-        decisions = shortlister.decisions(lesson)
-        logits = [model(each.request, each.history, each.shortlist) for each in decisions]
-        right = [each[list(decision.right)].logsumexp(0) for each, decision in zip(logits, decisions, strict=True)]
-        return (torch.stack([each.logsumexp(0) for each in logits]) - torch.stack(right)).mean()
+    def loss_of(batch: range) -> Tensor:
+        decisions = [decision for lesson in batch for decision in shortlister.decisions(lesson)]
+        logits = model(decisions)
+        right = pad_sequence([torch.tensor(decision.right).roll(1) for decision in decisions], batch_first=True)
+        return (logits.logsumexp(1) - logits.masked_fill(~right.to(logits.device), -torch.inf).logsumexp(1)).mean()
 
-    optimise(model, range(len(lessons)), loss_of, config, out)
-    return model
+    optimise(model, batches, loss_of, config, out)
+    trained = {name: value.detach().half() for name, value in model.named_parameters() if value.requires_grad}
+    write_atomically(out / WEIGHTS, save(trained), mode=0o644)
 
 
 def measure(arguments: argparse.Namespace) -> None:
     config = read_config(arguments.config or CONFIGS / "cross_encoder.yaml", SftConfig)
     out = arguments.out or Path("runs/cross-encoder")
-    model = train(config, arguments, out)
-    suite = validation_suite(read_config(CONFIGS / "calibration.yaml", CalibrationConfig), arguments.suites)
+    torch.manual_seed(config.seed)
+    model = CrossEncoder(config.base, config.lora).to(device()).eval()
+    if not (out / WEIGHTS).exists():
+        train(model, config, arguments, out)
+    model.load_state_dict(load_file(out / WEIGHTS), strict=False)
+    calibration = read_config(CONFIGS / "calibration.yaml", CalibrationConfig)
+    suite = validation_suite(calibration.model_copy(update={"rows": arguments.rows}), arguments.suites)
     samples = [sample for sample in gather(Router.load(arguments.model), suite) if sample.evidence.route == "joined"]
     log(out, {"validation": compare([with_cross_scores(model, sample, config.shortlist) for sample in samples])})
 
@@ -108,6 +122,7 @@ def measure(arguments: argparse.Namespace) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.cross_encoder", description=__doc__)
     parser.add_argument("--model", type=Path, metavar="DIR", help="another release than the bundled one")
+    parser.add_argument("--rows", type=positive, default=3_000, metavar="N", help="use at most N validation rows")
     add_run_arguments(parser, continuable=False)
     arguments = parser.parse_args(argv)
     return run_command(parser.prog, lambda: measure(arguments))
