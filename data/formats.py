@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ class Row:
     lang: str = "en"
     history: tuple[Turn, ...] = ()
     also_right: tuple[str, ...] = ()
+    # A dataset's row says nothing of tools that it doesn't offer: one of them may well be right.
+    closed: bool = False
 
     @property
     def right(self) -> tuple[str, ...]:
@@ -84,7 +86,7 @@ def at_line(path: Path, number: int) -> Iterator[None]:
         raise InputError(f"{path}, line {number}: {error}") from None
 
 
-def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, line in numbered_lines(path):
         with at_line(path, number):
             try:
@@ -125,13 +127,13 @@ def _row(record: dict[str, Any], number: int, ids: Mapping[str, str], candidates
 
 def _read_folder(folder: Path) -> Suite:
     tools: dict[str, Tool] = {}
-    for number, record in _records(path := folder / "tools.jsonl"):
+    for number, record in records(path := folder / "tools.jsonl"):
         with at_line(path, number):
             if not isinstance(key := record.get("id"), str) or key in tools or key == NONE:
                 raise InputError(f'"id" is {key!r}; give each tool a string of its own, other than "none"')
             tools[key] = parse_tool(record)
     rows, everything = [], {key: key for key in tools}
-    for number, record in _records(path := folder / "requests.jsonl"):
+    for number, record in records(path := folder / "requests.jsonl"):
         with at_line(path, number):
             candidates = None if record.get("candidates") is None else _ids(record, "candidates", tools)
             ids = everything if candidates is None else {key: key for key in candidates}
@@ -140,12 +142,16 @@ def _read_folder(folder: Path) -> Suite:
 
 
 def _read_dataset(path: Path) -> Suite:
+    return dataset_of(path, records(path))
+
+
+def dataset_of(path: Path, numbered: Iterable[tuple[int, dict[str, Any]]]) -> Suite:
     keys: dict[Tool, str] = {}
     rows = []
-    for number, record in _records(path):
+    for number, record in numbered:
         with at_line(path, number):
             offered = parse_tools(record.get("available_tools"))
             # One name may have other descriptions in other rows, so the name alone is no id.
             ids = {tool.name: keys.setdefault(tool, f"{tool.name}#{len(keys)}") for tool in offered}
-            rows.append(_row(record, number, ids, tuple(ids.values())))
+            rows.append(replace(_row(record, number, ids, tuple(ids.values())), closed=True))
     return Suite(path.stem, {key: tool for tool, key in keys.items()}, tuple(rows))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model
+from peft.helpers import disable_input_dtype_casting
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
@@ -14,7 +15,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from router_mcp.selection.prompt import EncoderPrompt, plain_text_tokenizer
 from router_mcp.state import write_atomically
 from training.config import Lora
-from training.loop import mixed_precision
+from training.loop import fast_bfloat16, mixed_precision
 from training.runs import ENCODER_WEIGHTS
 
 TOKEN_WIDTH = 128
@@ -56,8 +57,10 @@ def similarities(requests: Encoded, tools: Encoded) -> tuple[Tensor, Tensor]:
 class Encoder(nn.Module):
     """A sentence encoder with LoRA, giving one vector for a text and one for each of its tokens."""
 
-    def __init__(self, base: str, lora: Lora, width: int | None = None) -> None:
+    def __init__(self, base: str, lora: Lora, width: int | None = None, *, exact: bool = False) -> None:
+        """`exact` computes in float32 even where bfloat16 is faster."""
         super().__init__()
+        self._rounded = not exact and fast_bfloat16()
         config = AutoConfig.from_pretrained(base, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0)
         body = AutoModel.from_pretrained(base, config=config, add_pooling_layer=False)
         targets = [
@@ -65,6 +68,9 @@ class Encoder(nn.Module):
             for name, module in body.named_modules()
             if isinstance(module, nn.Linear) and int(name.split(".")[2]) >= lora.first_layer
         ]
+        for name in targets if self._rounded else ():
+            # Autocast would otherwise round these frozen weights again in every pass.
+            body.get_submodule(name).to(torch.bfloat16)
         adapter = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules=targets)
         self.body = get_peft_model(body, adapter)
         self.padding = config.pad_token_id
@@ -96,7 +102,7 @@ class Encoder(nn.Module):
         device, longest = self.token.weight.device, max(map(len, texts))
         ids = torch.tensor([text + [self.padding] * (longest - len(text)) for text in texts], device=device)
         present = (torch.arange(longest) < torch.tensor([len(text) for text in texts])[:, None]).to(device)
-        with mixed_precision():
+        with mixed_precision(self._rounded), disable_input_dtype_casting(self.body):
             return self.body(input_ids=ids, attention_mask=present.long()).last_hidden_state.float(), present
 
     def _encode(self, texts: list[list[int]]) -> Encoded:

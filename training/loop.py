@@ -34,9 +34,15 @@ def on_gpu() -> bool:
     return bool(device().type == "cuda")
 
 
-def mixed_precision() -> Any:
-    """bfloat16 on a GPU. Most CPUs only emulate it, and are slower with it."""
-    return torch.autocast("cuda", torch.bfloat16, enabled=on_gpu())
+def fast_bfloat16() -> bool:
+    """Hardware with instructions for bfloat16 multiplies several times faster in it; the rest only emulates it."""
+    if on_gpu():
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def mixed_precision(wanted: bool = True) -> Any:
+    return torch.autocast(device().type, torch.bfloat16, enabled=wanted and fast_bfloat16())
 
 
 def log(out: Path, record: dict[str, Any]) -> None:

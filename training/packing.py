@@ -158,7 +158,11 @@ def packed_attention(
         # Heads that share their keys are laid along the queries, as the fast kernels take no mask with grouped heads.
         asking = embedding(queries, query).unflatten(2, (heads, group, width)).transpose(1, 2).flatten(2, 3)
         keys, values = embedding(keys, memory).unflatten(2, (2 * heads, width)).transpose(1, 2).chunk(2, dim=1)
-        output = scaled_dot_product_attention(asking, keys, values, attn_mask=bias, scale=scaling)
+        if asking.is_cpu and asking.dtype == torch.bfloat16:
+            # The CPU's fused attention multiplies in float32 whatever it is given.
+            output = ((asking * scaling) @ keys.mT + bias).softmax(dim=3) @ values
+        else:
+            output = scaled_dot_product_attention(asking, keys, values, attn_mask=bias, scale=scaling)
         outputs.append(output.unflatten(2, (-1, group)).transpose(1, 2).reshape(-1, heads * group, width))
     return torch.cat(outputs).index_select(0, layout.places)[None], None
 

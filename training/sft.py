@@ -27,7 +27,7 @@ from training.decisions import Shortlister
 from training.encoder import load_encoder
 from training.encoder_model import Encoder
 from training.lessons import Lesson, make_lessons
-from training.loop import LOG_STEPS, device, log, on_gpu
+from training.loop import LOG_STEPS, device, fast_bfloat16, log, on_gpu
 from training.packing import ATTENTION, CPU_BAND, GPU_BAND, Pack, answer_logits, pack
 from training.runs import ADAPTER, read_run, start_run
 
@@ -115,7 +115,7 @@ def train(arguments: argparse.Namespace) -> None:
     encoder = encoder.to(device()).eval()
     shortlisters = [Shortlister(encoder, each, config.shortlist, config.seed) for each in (lessons, held_out)]
     del encoder
-    model, prompt = load_base(config.base, torch.bfloat16 if on_gpu() else torch.float32)
+    model, prompt = load_base(config.base, torch.bfloat16 if fast_bfloat16() else torch.float32)
     if arguments.init:
         read_run(arguments.init)
         model = PeftModel.from_pretrained(model, arguments.init / ADAPTER, is_trainable=True)
@@ -150,7 +150,7 @@ def train(arguments: argparse.Namespace) -> None:
             save_total_limit=2,
             seed=config.seed,
             use_cpu=not on_gpu(),
-            bf16=on_gpu(),
+            bf16=fast_bfloat16(),
             activation_checkpointing=False,
             dataloader_pin_memory=False,
             dataset_kwargs={"skip_prepare_dataset": True},
@@ -169,8 +169,8 @@ def train(arguments: argparse.Namespace) -> None:
     trainer.remove_callback(PrinterCallback)
     if checkpoint := last_checkpoint(out):
         log(out, {"resumed_at": Path(checkpoint).name})
-    # On a GPU, PEFT would widen each adapter's input to float32 only for autocast to narrow it again.
-    with disable_input_dtype_casting(model, active=on_gpu()):
+    # PEFT would widen each adapter's input to float32 only for autocast to narrow it again.
+    with disable_input_dtype_casting(model, active=fast_bfloat16()):
         trainer.train(resume_from_checkpoint=checkpoint)
     trainer.save_model(str(out / ADAPTER))
     if held_out:

@@ -31,7 +31,7 @@ def merge_into(model, part, downloads):
 
 class TorchEncoder:
     def __init__(self, part, downloads):
-        model = encoder_model.Encoder(part.base, Lora())
+        model = encoder_model.Encoder(part.base, Lora(), exact=True)
         model.body = model.body.unload()
         self.model = merge_into(model, part, downloads)
 

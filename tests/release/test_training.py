@@ -52,7 +52,7 @@ def test_the_runtime_scores_as_training_does_however_decisions_are_packed(tiny, 
 @pytest.mark.parametrize(("run", "base", "language"), [("encoder", "mpnet", "en"), ("multilingual", "bert", "zh")])
 @torch.no_grad()
 def test_the_runtime_encodes_as_training_does(tiny, prepared, run, base, language):
-    model, text = Encoder(str(tiny.base(base)), Lora(rank=4, alpha=8)).eval(), "please list my open issues now " * 12
+    model, text = Encoder(str(tiny.base(base)), Lora(rank=4, alpha=8), exact=True).eval(), "list my open issues " * 20
     model.restore(tiny.folder / run)
     expected, served = model([model.prompt.request(text, HISTORY)]), prepared.encoder(language).request(text, HISTORY)
     assert served.whole @ expected.whole[0].numpy() > 0.999

@@ -1,0 +1,1 @@
+"""Seeded datasets from a catalog and request templates."""
