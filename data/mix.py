@@ -8,8 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from data.formats import Suite, read_suite
+from data.formats import Suite, dataset_of, read_suite
+from data.generate import MAX_SIZE, reference_dataset
 from data.servers import CORPUS, Server, read_corpus, servers_of
+from router_mcp.errors import InputError
 
 VALIDATION_SHARE = 0.12
 FEW_ROWS = 20
@@ -24,6 +26,9 @@ class Mix(BaseModel):
     suites: dict[str, int] = {}
     # Suites or datasets of the user's own, used whole.
     paths: list[Path] = []
+    validation_paths: list[Path] = []
+    # The size of a dataset to generate for the reference catalog. Its test split is never used.
+    generated: int = Field(default=0, ge=0, le=MAX_SIZE)
     skip_subsets: list[str] = []
 
 
@@ -43,9 +48,18 @@ def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: in
     sources: list[tuple[list[Server], int | None]] = [(read_corpus(CORPUS), mix.corpus)] if mix.corpus else []
     if suites:
         sources += [(servers_of(_scoped(read_suite(suites / name))), most) for name, most in mix.suites.items()]
-    sources += [(servers_of(_scoped(read_suite(path))), None) for path in mix.paths]
-
     split = Split([], [])
+    for path in mix.paths:
+        if path.is_dir() and not mix.validation_paths:
+            sources.append((servers_of(_scoped(read_suite(path))), None))
+        else:
+            split.train.extend(_whole(read_suite(path), f"{len(split.train)}"))
+    for path in mix.validation_paths:
+        split.validation.extend(_whole(read_suite(path), f"held-out-{len(split.validation)}"))
+    generated = reference_dataset(mix.generated, seed) if mix.generated else {}
+    for name, servers in (("train", split.train), ("validation", split.validation)):
+        if generated.get(name):
+            servers.extend(_whole(dataset_of(Path("generated"), enumerate(generated[name], start=1)), name))
     for servers, most in sources:
         wanted = {r.id for s in servers for r in s.rows if r.lang in languages and r.subset not in mix.skip_subsets}
         # A source with a single group has no server to spare.
@@ -56,6 +70,18 @@ def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: in
         split.train.extend(_bundled(_with_rows(train, set(ids[:most])), random.Random(seed)))
         split.validation.extend(_with_rows(validation, wanted))
     return split
+
+
+def _whole(suite: Suite, mark: str) -> list[Server]:
+    """Every row, in any language. A dataset has no servers to tell apart, so it counts as one."""
+    suite = _scoped(replace(suite, name=f"{suite.name}-{mark}"))
+    if empty := next((row for row in suite.rows if not suite.offered(row)), None):
+        raise InputError(f"row {empty.id} offers no tools, so there is nothing to learn from it; add some or remove it")
+    return (
+        [Server(suite.name, suite.name, suite.name, suite.tools, suite.rows)]
+        if suite.rows[0].closed
+        else servers_of(suite)
+    )
 
 
 def _with_rows(servers: list[Server], ids: set[str]) -> list[Server]:

@@ -11,6 +11,8 @@ from router_mcp.selection.result import Selection
 
 CALIBRATION_BINS = 10
 Z_95 = 1.96
+# The answer of a model that named nothing on offer.
+INVALID = "(invalid)"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Prediction:
     selected: str
     ranking: tuple[str, ...]
     confidence: float | None = None
+    # What a generating model wrote.
+    text: str = ""
 
     @classmethod
     def of(cls, row: Row, selection: Selection) -> "Prediction":

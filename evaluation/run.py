@@ -17,6 +17,7 @@ from evaluation.escalation import escalation_table
 from evaluation.metrics import Figures, Prediction, by_group
 from evaluation.offers import offers, with_opaque_names
 from evaluation.peers import fastmcp_predictions
+from evaluation.tables import markdown
 from router_mcp import Fallback, Router, Selection, Settings
 from router_mcp.errors import run_command
 from router_mcp.selection.decision import decide
@@ -39,11 +40,6 @@ def predict(router: Router, suite: Suite, settings: Settings) -> dict[str, list[
             answers[name].append((row, alone))
         answers["joined"].append((row, selection))
     return answers
-
-
-def markdown(table: Sequence[Sequence[str]]) -> str:
-    lines = [table[0], ["---"] * len(table[0]), *table[1:]]
-    return "\n".join(f"| {' | '.join(' '.join(cell.replace('|', '/').split()) for cell in line)} |" for line in lines)
 
 
 def figures_table(results: dict[str, dict[str, Figures]]) -> list[list[str]]:
@@ -83,7 +79,10 @@ def evaluate(arguments: argparse.Namespace) -> None:
         results = {name: by_group(each) for name, each in predictions.items()}
         print(f"## {suite.name}\n\n{markdown(figures_table(results))}\n", flush=True)
         if arguments.out:
+            from evaluation.report import write_report  # only a report needs scikit-learn and matplotlib
+
             save(arguments.out / suite.name, predictions, results)
+            write_report(arguments.out / suite.name / "joined", suite, predictions["joined"], {})
         if fallback:
             print(f"{markdown(escalation_table(answers['joined'], fallback))}\n")
 
@@ -98,7 +97,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--no-peers", action="store_true", help="leave out FastMCP")
     add("--fallback", metavar="URL", help="also report what this OpenAI-compatible endpoint adds")
     add("--fallback-model", default="default", metavar="NAME")
-    add("--out", type=Path, metavar="DIR", help="write each suite's predictions.jsonl and summary.json here")
+    add("--out", type=Path, metavar="DIR", help="write each suite's predictions, figures and plots here")
     arguments = parser.parse_args(argv)
     return run_command(parser.prog, lambda: evaluate(arguments))
 

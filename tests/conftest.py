@@ -10,6 +10,8 @@ import pytest
 
 from router_mcp import Router
 
+pytest_plugins = ["tests.tiny"]
+
 ROOT = Path(__file__).parent.parent
 
 

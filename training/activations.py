@@ -9,8 +9,8 @@ import torch
 from peft import PeftModel
 
 from data.servers import read_corpus
+from training.methods import load_block_model
 from training.packing import Decision, pack, read_pack
-from training.sft import load_base
 
 SAMPLE_SERVERS = 12
 # The other matrices share their input with one of these.
@@ -19,7 +19,7 @@ MEASURED = ("q_proj", "o_proj", "gate_proj", "down_proj")
 
 @torch.no_grad()
 def input_statistics(base: str, adapter: Path) -> dict[str, np.ndarray]:
-    model, prompt = load_base(base)
+    model, prompt = load_block_model(base)
     model = PeftModel.from_pretrained(model, adapter).merge_and_unload()
     servers, decisions = read_corpus(), []
     for server in servers[:: max(1, len(servers) // SAMPLE_SERVERS)]:

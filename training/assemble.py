@@ -15,30 +15,34 @@ from router_mcp.errors import InputError, run_command
 from router_mcp.release.manifest import BASE_FILES, CONFIG, MANIFEST, Manifest, Part, PartName, file_hash
 from router_mcp.state import write_atomically
 from training.activations import input_statistics
-from training.runs import ADAPTER, ENCODER_WEIGHTS, read_run
+from training.experiments import current_version
+from training.runs import ADAPTER_WEIGHTS, ENCODER_WEIGHTS, adapter_of, read_run
 
-VERSION = Path(__file__).parent.parent / "VERSION"
-
-_LORA = re.compile(r"(?:body\.)?base_model\.model\.(.+)\.lora_([AB])(?:\.default)?\.weight")
+_LORA = re.compile(r"(?:body\.)?base_model\.model\.(.+)\.lora_([ABE])(?:\.default)?(?:\.weight)?")
 
 
-def _adapter(run: Path) -> bytes:
+def release_adapter(run: Path) -> bytes:
     """A run's trained tensors under the base model's names, as `router_mcp.release.weights` reads them."""
     if (run / ENCODER_WEIGHTS).exists():
         lora = read_run(run)["config"]["lora"]
         tensors, scale = load_file(run / ENCODER_WEIGHTS), lora["alpha"] / lora["rank"]
-    elif (run / ADAPTER).exists():
-        lora = json.loads((run / ADAPTER / "adapter_config.json").read_bytes())
-        tensors, scale = load_file(run / ADAPTER / "adapter_model.safetensors"), lora["lora_alpha"] / lora["r"]
-        tensors |= input_statistics(read_run(run)["config"]["base"], run / ADAPTER)
     else:
-        raise InputError(f"the run in {run} has not finished; run its command again to resume it")
+        config, adapter = read_run(run)["config"], adapter_of(run)
+        if config.get("layout", "blocks") != "blocks":
+            raise InputError(f"{run} was trained in the plain layout; a release needs `layout: blocks`")
+        lora = json.loads((adapter / "adapter_config.json").read_bytes())
+        tensors, scale = load_file(adapter / ADAPTER_WEIGHTS), lora["lora_alpha"] / lora.get("init_r", lora["r"])
+        tensors |= input_statistics(config["base"], adapter)
     renamed = {}
     for name, tensor in tensors.items():
-        if match := _LORA.fullmatch(name):
-            up = match[2] == "B"
-            name, tensor = f"{match[1]}.weight.{'up' if up else 'down'}", tensor * scale if up else tensor
-        renamed[name] = tensor.astype(np.float16)
+        if not (match := _LORA.fullmatch(name)):
+            renamed[name] = tensor.astype(np.float16)
+        elif match[2] == "A":
+            renamed[f"{match[1]}.weight.down"] = tensor.astype(np.float16)
+        elif match[2] == "B":
+            # AdaLoRA has a singular value for each rank.
+            values = tensors.get(name.replace("lora_B", "lora_E"), np.ones((1, 1))).T
+            renamed[f"{match[1]}.weight.up"] = (tensor * values * scale).astype(np.float16)
     return save(renamed)
 
 
@@ -46,7 +50,7 @@ def _part(name: str, run: Path, out: Path) -> Part:
     base, adapter = read_run(run)["config"]["base"], out / f"{name}.safetensors"
     if Path(base).exists():
         raise InputError(f"{run} was trained on the folder {base}; a release needs a Hub id, which `pull` can download")
-    write_atomically(adapter, _adapter(run), mode=0o644)
+    write_atomically(adapter, release_adapter(run), mode=0o644)
     files = {file: Path(hf_hub_download(base, file)) for file in BASE_FILES}
     return Part(
         base=base,
@@ -78,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--encoder", type=Path, required=True, metavar="DIR", help="a run of training.encoder")
     parser.add_argument("--small-model", type=Path, required=True, metavar="DIR", help="a run of training.sft")
     parser.add_argument("--multilingual", type=Path, metavar="DIR", help="a run of training.multilingual")
-    parser.add_argument("--version", default=VERSION.read_text().strip(), help="default: the VERSION file")
+    parser.add_argument("--version", default=current_version(), help="default: the VERSION file")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     arguments = parser.parse_args(argv)
     names: tuple[PartName, ...] = ("encoder", "small_model", "multilingual")

@@ -23,12 +23,12 @@ from router_mcp.selection.text import history_text, request_text, tool_text
 from router_mcp.state import write_atomically
 from training.calibrate import FITS, CalibrationConfig, Sample, fit, gather, validation_suite
 from training.config import CONFIGS, Lora, add_run_arguments, positive, read_config
+from training.course import SftConfig, lessons_of
 from training.decisions import Shortlister
 from training.encoder_model import Encoder
 from training.loop import device, log, mixed_precision, optimise
 from training.packing import Decision
-from training.runs import start_run
-from training.sft import SftConfig, lessons_of
+from training.runs import rows_of, start_run
 
 PAIR_TOKENS = 128
 WEIGHTS = "cross_encoder.safetensors"
@@ -89,9 +89,9 @@ def train(model: CrossEncoder, config: SftConfig, arguments: argparse.Namespace,
     size = config.lessons_per_step
     lessons = lessons_of(servers, config, config.epochs)[: arguments.max_steps and arguments.max_steps * size]
     batches = [range(len(lessons))[start : start + size] for start in range(0, len(lessons), size)]
-    start_run(out, config, servers, len(batches))
+    start_run(out, config, rows_of(servers), len(batches))
     shortlister = Shortlister(
-        Encoder(config.shortlist_base, Lora()).to(device()), lessons, config.shortlist, config.seed
+        lambda: Encoder(config.shortlist_base, Lora()).to(device()), lessons, config.shortlist, config.seed
     )
 
     def loss_of(batch: range) -> Tensor:

@@ -2,13 +2,14 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import torch
 
+from data.formats import Row
 from router_mcp.engines.interface import Floats
 from router_mcp.selection.inputs import NONE, Tool
 from training.encoder_model import Encoder
@@ -27,8 +28,12 @@ ENCODED_TOGETHER = 2_048
 class Shortlister:
     """Everything is encoded at the start, so that worker processes can make decisions without the encoder."""
 
-    def __init__(self, encoder: Encoder, lessons: Sequence[Lesson], size: int, seed: int) -> None:
+    def __init__(self, load_encoder: Callable[[], Encoder], lessons: Sequence[Lesson], size: int, seed: int) -> None:
         self._lessons, self._size, self._seed = lessons, size, seed
+        lessons = [lesson for lesson in lessons if not lesson.closed]
+        if not lessons:
+            return
+        encoder = load_encoder()
         # A tool or row comes in several variations, of which the fullest stands for all.
         every_tool = (item for lesson in lessons for item in lesson.tools.items())
         tools = dict(sorted(every_tool, key=lambda item: len(item[1].description) + len(item[1].name)))
@@ -40,9 +45,12 @@ class Shortlister:
     def decisions(self, index: int) -> list[Decision]:
         """The same for an index whenever it is asked, so that a resumed run sees what a whole one would."""
         chance, lesson = random.Random(f"{self._seed}/{index}"), self._lessons[index]
+        if lesson.closed:
+            return [self._as_written(row, lesson, chance) for row in lesson.rows]
         # Lessons are in random order, so the ones just before are a random installation.
         nearby = sorted({(index - back) % len(self._lessons) for back in range(1, NEIGHBOURS + 1)})
         neighbours = [other for other in nearby if self._lessons[other].job != lesson.job]
+        neighbours = [other for other in neighbours if not self._lessons[other].closed]
         tools: list[tuple[str, Tool]] = [
             item for at in (index, *neighbours) for item in self._lessons[at].tools.items()
         ]
@@ -73,6 +81,13 @@ class Shortlister:
                 flags = (*(at in right for at in shortlist), not right)
                 decisions.append(Decision(row.request, row.history, tuple(tools[at][1] for at in shortlist), flags))
         return decisions
+
+    def _as_written(self, row: Row, lesson: Lesson, chance: random.Random) -> Decision:
+        """A dataset's row has chosen its tools. Of more than a shortlist, the right ones and random others stay."""
+        keys = chance.sample(row.candidates or (), len(row.candidates or ()))
+        keys = sorted(keys, key=lambda key: key not in row.right)[: self._size]
+        flags = (*(key in row.right for key in keys), NONE in row.right)
+        return Decision(row.request, row.history, tuple(lesson.tools[key] for key in keys), flags)
 
 
 @torch.no_grad()

@@ -21,7 +21,7 @@ from training.config import CONFIGS, RunConfig, add_run_arguments, read_config
 from training.encoder_model import Encoded, Encoder, similarities
 from training.lessons import Lesson, group_lessons, make_lessons
 from training.loop import device, log, optimise
-from training.runs import ENCODER_WEIGHTS, read_run, start_run
+from training.runs import ENCODER_WEIGHTS, read_run, rows_of, start_run
 
 # Similarities times SCALE are logits, and `none` competes as a tool whose similarity is always NONE_SIMILARITY.
 SCALE = 24.0
@@ -57,8 +57,15 @@ def ranking_loss(requests: Encoded, tools: Encoded, rows: Sequence[Row], keys: S
     right = right.to(whole.device)
     weights = torch.where(right[:, -1], NONE_WEIGHT, 1.0)
 
+    # A closed row is judged only among its own tools, since another may be right for it.
+    unjudged = torch.zeros_like(right)
+    for at, row in enumerate(rows):
+        if row.closed:
+            unjudged[at, [place for place, key in enumerate(keys) if key not in (row.candidates or ())]] = True
+
     def cross_entropy(similarity: Tensor) -> Tensor:
         logits = SCALE * torch.nn.functional.pad(similarity, (0, 1), value=NONE_SIMILARITY)
+        logits = logits.masked_fill(unjudged, -torch.inf)
         return ((logits.logsumexp(1) - logits.masked_fill(~right, -torch.inf).logsumexp(1)) * weights).mean()
 
     return cross_entropy((whole + by_token) / 2) + 0.25 * (cross_entropy(whole) + cross_entropy(by_token))
@@ -95,7 +102,7 @@ def train(arguments: argparse.Namespace) -> None:
     out = arguments.out or Path("runs/encoder")
     split = load_mix(config.data, arguments.suites, {"en"}, config.seed)
     batches = make_batches(split.train, config)[: arguments.max_steps]
-    start_run(out, config, split.train, len(batches))
+    start_run(out, config, rows_of(split.train), len(batches))
     torch.manual_seed(config.seed)
     model = load_encoder(arguments.init) if arguments.init else Encoder(config.base, config.lora).to(device())
 

@@ -1,11 +1,14 @@
 """EXPERIMENTS.jsonl: one line for each finished run of `training.sft`. Reading it needs no torch."""
 
 import os
+import re
+import shutil
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from data.formats import at_line, numbered_lines
 from router_mcp.errors import InputError
@@ -13,6 +16,7 @@ from router_mcp.state import write_atomically
 
 ROOT = Path(__file__).parent.parent
 LOG_VARIABLE = "ROUTER_MCP_EXPERIMENTS"
+EXPERIMENT = "experiment.json"
 
 Technique = Literal["lora", "qlora", "adalora"]
 Layout = Literal["blocks", "plain"]
@@ -21,13 +25,11 @@ Layout = Literal["blocks", "plain"]
 class Experiment(BaseModel):
     format_version: Literal[1] = 1
     # {version}/{model}_{technique}_{config}_{dataset_size}_{timestamp}
-    id: str
+    id: str = Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")
     # A Hub id, or a folder.
     base: str
     technique: Technique
     layout: Layout
-    # A PEFT adapter's folder, relative to the log's. It also holds the run's run.json and log.jsonl.
-    adapter: str
     # The share of validation rows answered exactly. Scores compare only where `validation_hash` is the same.
     validation_score: float | None = None
     validation_loss: float | None = None
@@ -49,11 +51,41 @@ class Experiment(BaseModel):
     config: dict[str, Any] = {}
 
     def adapter_folder(self, log: Path) -> Path:
-        return log.parent / self.adapter
+        """A PEFT adapter, with its run's run.json and log.jsonl."""
+        return log.parent / "runs" / self.id
 
 
 def default_log() -> Path:
     return Path(os.environ.get(LOG_VARIABLE) or ROOT / "EXPERIMENTS.jsonl")
+
+
+def current_version() -> str:
+    return (ROOT / "VERSION").read_text(encoding="utf-8-sig").strip()
+
+
+def experiment_id(base: str, technique: Technique, config: str, size: int, finished: datetime) -> str:
+    model, config = (re.sub(r"[^A-Za-z0-9.]+", "-", name).strip("-.") or "x" for name in (Path(base).name, config))
+    return f"{current_version()}/{model}_{technique}_{config}_{size}_{finished:%Y%m%d-%H%M%S}"
+
+
+def finished_experiment(out: Path) -> Experiment | None:
+    try:
+        return Experiment.model_validate_json((out / EXPERIMENT).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+
+
+def record_experiment(experiment: Experiment, out: Path) -> Path:
+    """Copy the adapter of the run in `out` to its lasting place, which is returned, and add it to the log."""
+    log = default_log()
+    write_atomically(out / EXPERIMENT, experiment.model_dump_json(indent=2) + "\n", mode=0o644)
+    if not (folder := experiment.adapter_folder(log)).exists():
+        partial = shutil.copytree(out / "adapter", folder.with_name(f".{folder.name}.partial"), dirs_exist_ok=True)
+        for name in ("run.json", "log.jsonl", EXPERIMENT):
+            shutil.copyfile(out / name, partial / name)
+        partial.rename(folder)
+    append_experiment(log, experiment)
+    return folder
 
 
 def read_experiments(log: Path) -> list[Experiment]:
@@ -68,6 +100,14 @@ def read_experiments(log: Path) -> list[Experiment]:
                 where = ".".join(map(str, first["loc"])) or "the line"
                 raise InputError(f"{where}: {first['msg']}; correct or delete the line") from None
     return experiments
+
+
+def usable_experiments(log: Path) -> list[Experiment]:
+    """Those whose adapters are on this machine."""
+    logged = read_experiments(log) if log.exists() else []
+    if usable := [each for each in logged if each.adapter_folder(log).is_dir()]:
+        return usable
+    raise InputError(f"{log} has no run whose adapter is here; train one with `python -m training.sft`")
 
 
 def append_experiment(log: Path, experiment: Experiment) -> None:

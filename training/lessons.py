@@ -26,12 +26,19 @@ class Lesson:
     tools: dict[str, Tool]
     rows: list[Row]
 
+    @property
+    def closed(self) -> bool:
+        return self.rows[0].closed
+
 
 def make_lessons(servers: Sequence[Server], most_rows: int, most_tools: int, chance: random.Random) -> list[Lesson]:
     """One pass over every row, in random order."""
     histories = [row.history for server in servers for row in server.rows if row.history]
     lessons = []
     for server in servers:
+        if server.rows[0].closed:
+            lessons += _as_written(server, most_rows, chance)
+            continue
         own_histories = [row.history for row in server.rows if row.history] or histories
         rows = chance.sample(server.rows, len(server.rows))
         for place, row in enumerate(rows):
@@ -48,6 +55,16 @@ def make_lessons(servers: Sequence[Server], most_rows: int, most_tools: int, cha
             lessons.append(Lesson(server.job, server.area, tools, part))
     chance.shuffle(lessons)
     return lessons
+
+
+def _as_written(server: Server, most_rows: int, chance: random.Random) -> list[Lesson]:
+    """A dataset's rows keep their own words and their own tools."""
+    rows, count = chance.sample(server.rows, len(server.rows)), -(-len(server.rows) // most_rows)
+    parts = (rows[start::count] for start in range(count))
+    return [
+        Lesson(server.job, server.area, {key: server.tools[key] for row in part for key in row.candidates or ()}, part)
+        for part in parts
+    ]
 
 
 def _offered(server: Server, rows: list[Row], chance: random.Random) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
+from bench.machine import processor
 from router_mcp.state import write_atomically
 from training.config import RunConfig
 
@@ -32,6 +33,10 @@ def device() -> torch.device:
 
 def on_gpu() -> bool:
     return bool(device().type == "cuda")
+
+
+def device_name() -> str:
+    return str(torch.cuda.get_device_name()) if on_gpu() else f"{processor()}, {torch.get_num_threads()} threads"
 
 
 def fast_bfloat16() -> bool:

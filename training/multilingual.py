@@ -23,7 +23,7 @@ from training.encoder import contents, load_encoder, ranking_loss, ranking_score
 from training.encoder_model import Encoded, Encoder, join
 from training.lessons import Lesson, group_lessons
 from training.loop import device, log, optimise
-from training.runs import start_run
+from training.runs import rows_of, start_run
 
 RIDGE = 1.0
 # A server with no Chinese rows still teaches its subject, in English.
@@ -119,8 +119,8 @@ def train(arguments: argparse.Namespace) -> None:
     config = read_config(arguments.config or CONFIGS / "multilingual.yaml", MultilingualConfig)
     out = arguments.out or Path("runs/multilingual")
     split = load_mix(config.data, arguments.suites, {"en", "zh"}, config.seed)
-    batches = make_batches(split.train, config)[: arguments.max_steps]
-    start_run(out, config, split.train, len(batches))
+    batches = make_batches([s for s in split.train if not s.rows[0].closed], config)[: arguments.max_steps]
+    start_run(out, config, rows_of(split.train), len(batches))
     torch.manual_seed(config.seed)
     teacher = load_encoder(arguments.teacher)
     student = Encoder(config.base, config.lora, width=teacher.whole.out_features).to(device())

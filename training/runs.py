@@ -16,20 +16,36 @@ from training.config import RunConfig
 RECORD = "run.json"
 ADAPTER = "adapter"
 ENCODER_WEIGHTS = "encoder.safetensors"
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
 FORMAT_VERSION = 1
 
+# Each row's source, request and answer.
+Rows = Sequence[tuple[str, str, str]]
 
-def start_run(out: Path, config: RunConfig, servers: Sequence[Server], steps: int) -> None:
+
+def rows_of(servers: Sequence[Server]) -> Rows:
+    return [(server.source, row.request, row.answer) for server in servers for row in server.rows]
+
+
+def adapter_of(run: Path) -> Path:
+    """A run keeps its adapter in a folder of its own; an experiment's folder is the adapter."""
+    for folder in (run / ADAPTER, run):
+        if (folder / ADAPTER_WEIGHTS).is_file():
+            return folder
+    raise InputError(f"{run} has no adapter; give a finished run of training.sft, or run its command again to resume")
+
+
+def start_run(out: Path, config: RunConfig, rows: Rows, steps: int, technique: str = "lora") -> None:
     if not steps:
         raise InputError("the config leaves no rows to train on; check its `data` section and --suites")
-    rows = [(server.source, row) for server in servers for row in server.rows]
     record = {
         "format_version": FORMAT_VERSION,
         "prompt_version": PROMPT_VERSION,
         "config": config.model_dump(mode="json"),
+        "technique": technique,
         "steps": steps,
-        "rows": dict(Counter(source for source, _ in rows)),
-        "rows_hash": hashlib.sha256(json.dumps([(row.request, row.answer) for _, row in rows]).encode()).hexdigest(),
+        "rows": dict(Counter(source for source, _, _ in rows)),
+        "rows_hash": hashlib.sha256(json.dumps([row[1:] for row in rows]).encode()).hexdigest(),
     }
     if (out / RECORD).exists() and (changed := [key for key in record if read_run(out).get(key) != record[key]]):
         raise InputError(f"{out} holds a run that differs in {', '.join(changed)}; give another --out, or delete it")

@@ -1,189 +1,130 @@
-"""Fine-tune the small model on packed tool blocks: python -m training.sft --peft lora"""
+"""Fine-tune a language model to pick tools: python -m training.sft --peft lora|qlora|adalora"""
 
 import argparse
-import random
+import math
+import shutil
 import sys
-import time
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import torch
-from datasets import Dataset
-from peft import LoraConfig, PeftModel, get_peft_model
 from peft.helpers import disable_input_dtype_casting
-from pydantic import Field
-from torch import Tensor
-from transformers import AutoModelForCausalLM, AutoTokenizer, PrinterCallback, TrainerCallback
-from trl import SFTConfig, SFTTrainer
+from safetensors.torch import load_file
 
-from data.mix import load_mix
-from data.servers import Server
+from export.publish import check_repository, push
 from router_mcp.errors import run_command
-from router_mcp.selection.evidence import SHORTLIST
-from router_mcp.selection.prompt import BlockPrompt, plain_text_tokenizer
-from training.config import CONFIGS, Lora, RunConfig, add_run_arguments, read_config
-from training.decisions import Shortlister
-from training.encoder import load_encoder
-from training.encoder_model import Encoder
-from training.lessons import Lesson, make_lessons
-from training.loop import LOG_STEPS, device, fast_bfloat16, log, on_gpu
-from training.packing import ATTENTION, CPU_BAND, GPU_BAND, Pack, answer_logits, pack
-from training.runs import ADAPTER, read_run, start_run
+from training import methods
+from training.config import CONFIGS, add_run_arguments, read_config
+from training.course import SftConfig, make_course
+from training.experiments import Experiment, Technique, experiment_id, finished_experiment, record_experiment
+from training.layouts import Blocks, Layout, Plain
+from training.loop import device_name, fast_bfloat16, log
+from training.runs import ADAPTER, ADAPTER_WEIGHTS, adapter_of, start_run
+from training.tracking import Tracker, current_commit
+from training.trainer import Trainer, last_checkpoint, trainer_arguments
 
 
-class SftConfig(RunConfig):
-    lesson_rows: int = Field(default=48, gt=0)
-    lesson_tools: int = Field(default=14, gt=0)
-    lessons_per_step: int = Field(default=1, gt=0)
-    shortlist: int = Field(default=SHORTLIST, gt=0)
-    # Makes the shortlists when no --encoder is given.
-    shortlist_base: str = "sentence-transformers/all-MiniLM-L6-v2"
-    validation_lessons: int = Field(default=8, ge=0)
-    # Processes that make the packs. A GPU waits for fewer than three.
-    workers: int = Field(default=0, ge=0)
+def _save_adapter(model: Any, out: Path) -> int:
+    """Returns its number of parameters."""
+    partial = out / f".{ADAPTER}.partial"
+    model.save_pretrained(partial)
+    (partial / "README.md").unlink(missing_ok=True)
+    shutil.rmtree(out / ADAPTER, ignore_errors=True)
+    partial.rename(out / ADAPTER)
+    return sum(tensor.numel() for tensor in load_file(out / ADAPTER / ADAPTER_WEIGHTS).values())
 
 
-def load_base(base: str, dtype: torch.dtype = torch.float32) -> tuple[Any, BlockPrompt]:
-    model = AutoModelForCausalLM.from_pretrained(base, dtype=dtype, attn_implementation=ATTENTION)
-    return model, BlockPrompt(plain_text_tokenizer(AutoTokenizer.from_pretrained(base).backend_tokenizer.to_str()))
-
-
-def with_lora(model: Any, lora: Lora) -> Any:
-    config = LoraConfig(
-        task_type="CAUSAL_LM",
-        r=lora.rank,
-        lora_alpha=lora.alpha,
-        lora_dropout=lora.dropout,
-        target_modules=["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"],
-        layers_to_transform=list(range(lora.first_layer, model.config.num_hidden_layers)),
-    )
-    return get_peft_model(model, config)
-
-
-class BlockTrainer(SFTTrainer):
-    """SFT whose loss covers only the answer, and only where the offered labels differ."""
-
-    prompt: BlockPrompt
-
-    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Tensor:
-        packed: Pack = inputs["pack"]
-        head = self.model.get_output_embeddings().weight
-        choices, verdicts = answer_logits(model, head, self.prompt, packed)
-        right = torch.from_numpy(packed.right).to(head.device)
-        metrics = self._metrics["train" if self.model.training else "eval"]
-        for name, logits in (("choice", choices), ("verdict", verdicts), ("both", choices + verdicts)):
-            metrics[f"{name}_accuracy"] += right.gather(1, logits.argmax(dim=1, keepdim=True))[:, 0].tolist()
-        both = torch.stack([choices, verdicts])
-        return (both.logsumexp(dim=2) - both.masked_fill(~right, -torch.inf).logsumexp(dim=2)).sum(dim=0).mean()
-
-
-class LocalLog(TrainerCallback):
-    def __init__(self, out: Path) -> None:
-        self._out, self._started = out, time.monotonic()
-
-    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
-        if state.is_world_process_zero:
-            figures = {name: round(float(value), 5) for name, value in logs.items()}
-            seconds = round(time.monotonic() - self._started)
-            log(self._out, {"step": state.global_step, "of": state.max_steps, **figures, "seconds": seconds})
-
-
-def lessons_of(servers: Sequence[Server], config: SftConfig, epochs: int) -> list[Lesson]:
-    chance = random.Random(config.seed)
-    passes = (make_lessons(servers, config.lesson_rows, config.lesson_tools, chance) for _ in range(epochs))
-    return [lesson for lessons in passes for lesson in lessons if lesson.tools]
-
-
-def last_checkpoint(out: Path) -> str | None:
-    # The trainer writes its state last, so a checkpoint without it was interrupted.
-    whole = [path.parent for path in out.glob("checkpoint-*/trainer_state.json")]
-    return str(max(whole, key=lambda path: int(path.name.split("-")[1]))) if whole else None
-
-
-def train(arguments: argparse.Namespace) -> None:
-    config = read_config(arguments.config or CONFIGS / f"{arguments.peft}.yaml", SftConfig)
-    out = arguments.out or Path("runs") / arguments.peft
-    split = load_mix(config.data, arguments.suites, {"en"}, config.seed)
-    lessons = lessons_of(split.train, config, config.epochs)
-    lessons = lessons[: arguments.max_steps and arguments.max_steps * config.lessons_per_step]
-    held_out = lessons_of(split.validation, config, 1)[: min(config.validation_lessons, len(lessons))]
-    start_run(out, config, split.train, -(-len(lessons) // config.lessons_per_step))
+def train(arguments: argparse.Namespace, config: SftConfig, name: str, out: Path) -> Experiment | None:
+    """None in every process but the first."""
+    technique, options = arguments.peft, trainer_arguments(config, out)
+    per_step = config.lessons_per_step * options.world_size
+    most = arguments.max_steps and arguments.max_steps * per_step
+    taught, held_out = make_course(config, arguments.suites, arguments.encoder, most)
+    steps = math.ceil(taught.lessons / per_step)
+    with options.main_process_first(local=False):
+        start_run(out, config, taught.rows, steps, technique=technique)
+    if finished := finished_experiment(out):
+        return finished if options.process_index == 0 else None
 
     torch.manual_seed(config.seed)
-    encoder = load_encoder(arguments.encoder) if arguments.encoder else Encoder(config.shortlist_base, Lora())
-    encoder = encoder.to(device()).eval()
-    shortlisters = [Shortlister(encoder, each, config.shortlist, config.seed) for each in (lessons, held_out)]
-    del encoder
-    model, prompt = load_base(config.base, torch.bfloat16 if fast_bfloat16() else torch.float32)
+    tokenizer = methods.load_tokenizer(config.base)
+    layout: Layout = Blocks(tokenizer) if config.layout == "blocks" else Plain(tokenizer, config.max_tokens)
+    parts = [(part.open(), part.lessons) for part in (taught, held_out)]
+    if isinstance(layout, Plain):
+        # A row that is too long stops the run now, and not hours into it.
+        for chat in (chat for examples, count in parts for at in range(count) for chat in examples(at)):
+            layout.tokens(chat)
+    dtype = torch.bfloat16 if fast_bfloat16() else torch.float32
+    model = methods.load_model(config.base, dtype, layout.attention, config.qlora if technique == "qlora" else None)
+    facts: dict[str, Any] = {"base_weights_mb": round(model.get_memory_footprint() / 2**20, 1)}
     if arguments.init:
-        read_run(arguments.init)
-        model = PeftModel.from_pretrained(model, arguments.init / ADAPTER, is_trainable=True)
+        model = methods.continued(model, adapter_of(arguments.init), technique)
     else:
-        model = with_lora(model, config.lora)
+        model = methods.with_adapter(model, technique, config.lora, config.adalora, steps)
+    facts |= {
+        "base": config.base,
+        "technique": technique,
+        "layout": config.layout,
+        "dataset_size": len(taught.rows),
+        "data_hash": taught.hash,
+        "validation_hash": held_out.hash if held_out.lessons else None,
+        "steps": steps,
+        "trainable_parameters": sum(weight.numel() for weight in methods.trainable(model).values()),
+        "device": device_name(),
+        "processes": options.world_size,
+        "commit": current_commit(),
+        "config": config.model_dump(mode="json"),
+    }
 
-    band = GPU_BAND if on_gpu() else CPU_BAND
-
-    def collate(batch: list[dict[str, int]]) -> dict[str, Pack]:
-        decisions = [decision for each in batch for decision in shortlisters[each["split"]].decisions(each["at"])]
-        return {"pack": pack(prompt, decisions, band)}
-
-    def dataset(number: int, size: int) -> Dataset:
-        return Dataset.from_dict({"split": [number] * size, "at": list(range(size))})
-
-    trainer = BlockTrainer(
-        model=model,
-        args=SFTConfig(
-            output_dir=str(out),
-            num_train_epochs=1,
-            per_device_train_batch_size=config.lessons_per_step,
-            per_device_eval_batch_size=config.lessons_per_step,
-            dataloader_num_workers=config.workers,
-            train_sampling_strategy="sequential",
-            learning_rate=config.learning_rate,
-            adam_beta2=0.98,
-            warmup_steps=0.09,
-            logging_steps=LOG_STEPS,
-            save_steps=config.save_steps,
-            eval_strategy="steps" if held_out and on_gpu() else "no",
-            eval_steps=config.save_steps,
-            save_total_limit=2,
-            seed=config.seed,
-            use_cpu=not on_gpu(),
-            bf16=fast_bfloat16(),
-            activation_checkpointing=False,
-            dataloader_pin_memory=False,
-            dataset_kwargs={"skip_prepare_dataset": True},
-            remove_unused_columns=False,
-            prediction_loss_only=True,
-            disable_tqdm=True,
-            report_to="none",
-        ),
-        processing_class=AutoTokenizer.from_pretrained(config.base),
-        data_collator=collate,
-        train_dataset=dataset(0, len(lessons)),
-        eval_dataset=dataset(1, len(held_out)) if held_out else None,
-        callbacks=[LocalLog(out)],
-    )
-    trainer.prompt = prompt
-    trainer.remove_callback(PrinterCallback)
-    if checkpoint := last_checkpoint(out):
+    trainer = Trainer(model, tokenizer, layout, options, parts)
+    trainer.add_callback(tracker := Tracker(out, facts))
+    if (checkpoint := last_checkpoint(out)) and trainer.is_world_process_zero():
         log(out, {"resumed_at": Path(checkpoint).name})
     # PEFT would widen each adapter's input to float32 only for autocast to narrow it again.
     with disable_input_dtype_casting(model, active=fast_bfloat16()):
         trainer.train(resume_from_checkpoint=checkpoint)
-    trainer.save_model(str(out / ADAPTER))
-    if held_out:
+    if held_out.lessons:
         trainer.evaluate()
+    if not trainer.is_world_process_zero():
+        return None
+    latest, now = tracker.latest, datetime.now(UTC)
+    experiment = Experiment(
+        id=experiment_id(config.base, technique, name, len(taught.rows), now),
+        adapter_parameters=_save_adapter(model, out),
+        validation_score=latest.get("eval_accuracy"),
+        validation_loss=latest.get("eval_loss"),
+        training_loss=latest.get("loss", latest.get("train_loss")),
+        peak_memory_mb=latest["peak_memory_mb"],
+        seconds=latest["seconds"],
+        finished=now.isoformat(timespec="seconds"),
+        **facts,
+    )
+    tracker.finish(experiment.model_dump(exclude={"config"}))
+    return experiment
+
+
+def run(arguments: argparse.Namespace) -> None:
+    path = arguments.config or CONFIGS / f"{arguments.peft}.yaml"
+    config, out = read_config(path, SftConfig), arguments.out or Path("runs") / arguments.peft
+    if arguments.push:
+        check_repository(arguments.push)
+    if experiment := train(arguments, config, path.stem, out):
+        folder = record_experiment(experiment, out)
+        print(f"{experiment.id}: validation accuracy {experiment.validation_score}; the adapter is in {folder}")
+        if arguments.push:
+            print(f"Pushed to {push(folder, arguments.push, experiment.id)}")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.sft", description=__doc__)
-    parser.add_argument("--peft", choices=["lora"], default="lora", help="the fine-tuning method")
+    parser.add_argument("--peft", choices=get_args(Technique), default="lora", help="the fine-tuning method")
     parser.add_argument("--encoder", type=Path, metavar="DIR", help="an encoder run that makes the shortlists")
+    parser.add_argument("--push", metavar="OWNER/NAME", help="upload the adapter to this Hub repository")
     add_run_arguments(parser)
     arguments = parser.parse_args(argv)
-    return run_command(parser.prog, lambda: train(arguments))
+    return run_command(parser.prog, lambda: run(arguments))
 
 
 if __name__ == "__main__":

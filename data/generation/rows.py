@@ -14,7 +14,13 @@ from router_mcp.errors import InputError
 from router_mcp.selection.inputs import NONE, Tool
 from router_mcp.selection.keywords import KeywordIndex
 
-RARE_TOOLS = ("emergency_sos", "roadside_assistance", "insurance_claims", "home_automation_bridge", "corp-fleet-manager")
+RARE_TOOLS = (
+    "emergency_sos",
+    "roadside_assistance",
+    "insurance_claims",
+    "home_automation_bridge",
+    "corp-fleet-manager",
+)
 # The fewest and most tools on offer, and the share of rows.
 BANDS = {(1, 3): 0.1, (4, 19): 0.8, (20, 30): 0.1}
 NONE_SHARE = 0.2

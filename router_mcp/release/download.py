@@ -24,7 +24,7 @@ def fetch(part: Part, name: str, downloads: Path, *, progress: bool) -> Path:
         path = Path(hf_hub_download(part.base, name, revision=part.revision, local_dir=folder))
     except Exception as error:  # the Hub client lets its HTTP library's errors through
         raise ModelError(
-            f"can't download {name} of {part.base} ({type(error).__name__}). Check the network and the free disk space, "
+            f"can't download {name} of {part.base} ({type(error).__name__}). Check the network and the disk space, "
             "and run `router-mcp pull` again; or run `router-mcp pull --out DIR` elsewhere and pass `--model DIR`"
         ) from error
     finally:

@@ -16,8 +16,8 @@ from router_mcp.selection.small_model import Scores
 from router_mcp.selection.vector_store import VectorStore
 from training import encoder_model
 from training.config import Lora
+from training.methods import load_block_model
 from training.packing import Decision, pack, read_pack
-from training.sft import load_base
 
 ROWS = 200
 
@@ -42,7 +42,7 @@ class TorchEncoder:
 
 class TorchSmallModel:
     def __init__(self, part, downloads):
-        model, self.prompt = load_base(part.base)
+        model, self.prompt = load_block_model(part.base)
         self.model = merge_into(model, part, downloads)
 
     def score(self, request, history, shortlist):

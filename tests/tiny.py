@@ -1,6 +1,9 @@
 """A whole release made by the real commands, from tiny random base models with the real tokenizers."""
 
+import functools
 import json
+import os
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -18,7 +21,7 @@ def save_to_hub_cache(cache, name, model, tokenizer):
 
 
 @pytest.fixture(scope="session")
-def tiny(tmp_path_factory, run_module):
+def tiny_hub(tmp_path_factory):
     import torch
     import transformers as hf
 
@@ -37,6 +40,16 @@ def tiny(tmp_path_factory, run_module):
         save_to_hub_cache(folder / "hub", name, model, tokenizer)
     env = {"HF_HUB_CACHE": folder / "hub", "HF_HUB_OFFLINE": 1, "OMP_NUM_THREADS": 1}
 
+    def base(name):
+        return folder / "hub" / f"models--tiny--{name}" / "snapshots" / REVISION
+
+    return SimpleNamespace(folder=folder, env=env, base=base)
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_hub, run_module):
+    folder, env = tiny_hub.folder, tiny_hub.env
+
     def command(module, base, **config):
         config = {"base": f"tiny/{base}", "lora": LORA, "learning_rate": 0.01, "save_steps": 5, **config}
         (file := folder / f"{module}.yaml").write_text(json.dumps(config))
@@ -51,8 +64,26 @@ def tiny(tmp_path_factory, run_module):
         run_module(*arguments, "--out", folder / name, **env)
     runs = ["--encoder", folder / "encoder", "--small-model", folder / "sft", "--multilingual", folder / "multilingual"]
     run_module("training.assemble", *runs, "--out", folder / "release", **env)
+    return SimpleNamespace(folder=folder, release=folder / "release", env=env, commands=commands, base=tiny_hub.base)
 
-    def base(name):
-        return folder / "hub" / f"models--tiny--{name}" / "snapshots" / REVISION
 
-    return SimpleNamespace(folder=folder, release=folder / "release", env=env, commands=commands, base=base)
+@pytest.fixture(scope="session")
+def tuned(tiny_hub):
+    """tuned(method, layout, **config) trains in this process, once for each set of arguments, and gives the folder."""
+    from training import sft
+
+    # Relative, as the audit lets no absolute path be published.
+    base = os.path.relpath(shutil.copytree(tiny_hub.base("llama"), tiny_hub.folder / "llama"))
+
+    @functools.cache
+    def tune(method, layout="blocks", steps=20, **config):
+        name = "-".join(map(str, (method, layout, steps, *config.values())))
+        settings = {"base": base, "layout": layout, "data": {"corpus": 0, "generated": 200}}
+        settings |= {"lora": LORA, "learning_rate": 0.01, "lesson_rows": 4, "shortlist": 3, "save_steps": 5}
+        settings["adalora"] = {"target_rank": 2, **config}
+        (file := tiny_hub.folder / f"{name}.yaml").write_text(json.dumps(settings))
+        out = tiny_hub.folder / name
+        assert sft.main(["--peft", method, "--config", str(file), "--max-steps", str(steps), "--out", str(out)]) == 0
+        return out
+
+    return tune

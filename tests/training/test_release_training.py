@@ -15,8 +15,8 @@ from router_mcp.release.load import load_models
 from router_mcp.release.manifest import read_manifest
 from training.config import Lora
 from training.encoder_model import Encoder
+from training.methods import load_block_model
 from training.packing import Decision, pack, read_pack
-from training.sft import load_base
 
 TOOLS = (
     Tool("list_issues", "List issues."),
@@ -34,7 +34,7 @@ def prepared(tiny, run_module):
 
 @torch.no_grad()
 def test_the_runtime_scores_as_training_does_however_decisions_are_packed(tiny, prepared):
-    model, prompt = load_base(str(tiny.base("llama")))
+    model, prompt = load_block_model(str(tiny.base("llama")))
     model = PeftModel.from_pretrained(model, tiny.folder / "sft" / "adapter")
     decisions = [Decision("show my issues", (), TOOLS, ()), Decision("and the page?", HISTORY, TOOLS[:0:-1], ())]
 

@@ -1,0 +1,110 @@
+"""What a run of `training.sft` is taught, and what it is validated on."""
+
+import hashlib
+import json
+import random
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from data.chats import Chat, read_chats
+from data.mix import load_mix
+from data.servers import Server
+from router_mcp.errors import InputError
+from router_mcp.selection.evidence import SHORTLIST
+from training.config import Lora, RunConfig
+from training.decisions import Shortlister
+from training.encoder import load_encoder
+from training.encoder_model import Encoder
+from training.experiments import Layout
+from training.layouts import chat_of
+from training.lessons import Lesson, make_lessons
+from training.loop import device
+from training.methods import AdaLora, Quantisation
+from training.runs import Rows, rows_of
+
+
+class SftConfig(RunConfig):
+    layout: Layout = "blocks"
+    qlora: Quantisation = Quantisation()
+    adalora: AdaLora = AdaLora()
+    # Chat records to train and validate on, instead of `data`.
+    records: tuple[Path, ...] = ()
+    validation_records: tuple[Path, ...] = ()
+    max_tokens: int = Field(default=4_096, gt=0)
+    lesson_rows: int = Field(default=48, gt=0)
+    lesson_tools: int = Field(default=14, gt=0)
+    lessons_per_step: int = Field(default=1, gt=0)
+    shortlist: int = Field(default=SHORTLIST, gt=0)
+    # Makes the shortlists when no --encoder is given.
+    shortlist_base: str = "sentence-transformers/all-MiniLM-L6-v2"
+    validation_lessons: int = Field(default=8, ge=0)
+    # Processes that make the batches. A GPU waits for fewer than three.
+    workers: int = Field(default=0, ge=0)
+
+
+@dataclass(frozen=True)
+class Part:
+    """`open` does the slow preparation, and returns what gives each lesson's examples."""
+
+    rows: Rows
+    lessons: int
+    open: Callable[[], Callable[[int], Sequence[Any]]]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(source for source, _, _ in self.rows))
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256(json.dumps(self.rows).encode()).hexdigest()
+
+
+def lessons_of(servers: Sequence[Server], config: SftConfig, epochs: int) -> list[Lesson]:
+    chance = random.Random(config.seed)
+    passes = (make_lessons(servers, config.lesson_rows, config.lesson_tools, chance) for _ in range(epochs))
+    return [lesson for lessons in passes for lesson in lessons if lesson.tools]
+
+
+def _of_chats(paths: Sequence[Path], config: SftConfig, epochs: int, most: int | None) -> Part:
+    chats, chance, size = (
+        [chat for path in paths for chat in read_chats(path)],
+        random.Random(config.seed),
+        config.lesson_rows,
+    )
+    passes = [chance.sample(chats, len(chats)) for _ in range(epochs)]
+    lessons: list[list[Chat]] = [each[at : at + size] for each in passes for at in range(0, len(each), size)][:most]
+    rows = [("records", json.dumps(chat.messages), chat.answer) for chat in chats]
+    return Part(rows, len(lessons), lambda: lessons.__getitem__)
+
+
+def make_course(config: SftConfig, suites: Path | None, encoder: Path | None, most: int | None) -> tuple[Part, Part]:
+    """Training and validation. `most` limits the lessons of each."""
+    most_held_out = min(config.validation_lessons, most or config.validation_lessons)
+    if config.records:
+        if config.layout != "plain":
+            raise InputError("`records` are chats, which have no blocks; set `layout: plain`")
+        taught = _of_chats(config.records, config, config.epochs, most)
+        return taught, _of_chats(config.validation_records, config, 1, most_held_out)
+
+    @cache
+    def ranker() -> Encoder:
+        return (load_encoder(encoder) if encoder else Encoder(config.shortlist_base, Lora())).to(device()).eval()
+
+    def part(servers: list[Server], lessons: list[Lesson]) -> Part:
+        def open_part() -> Callable[[int], Sequence[Any]]:
+            decisions = Shortlister(ranker, lessons, config.shortlist, config.seed).decisions
+            return decisions if config.layout == "blocks" else lambda at: list(map(chat_of, decisions(at)))
+
+        return Part(rows_of(servers), len(lessons), open_part)
+
+    split = load_mix(config.data, suites, {"en"}, config.seed)
+    return (
+        part(split.train, lessons_of(split.train, config, config.epochs)[:most]),
+        part(split.validation, lessons_of(split.validation, config, 1)[:most_held_out]),
+    )
