@@ -10,7 +10,7 @@ from pathlib import Path
 
 from data.servers import read_corpus
 from router_mcp import Router, Tool
-from router_mcp.engines.onnx import thread_count
+from router_mcp.engines.threads import thread_count
 from router_mcp.errors import run_command
 from router_mcp.release.load import load_models
 from router_mcp.release.manifest import read_manifest

@@ -13,6 +13,7 @@ from torch import Tensor
 from router_mcp.errors import InputError
 from router_mcp.selection.inputs import NONE
 from router_mcp.selection.plain import inert, plain_messages
+from training.experiments import Layout
 from training.layouts import Blocks, Plain, left_padded
 from training.loop import device, fast_bfloat16, mixed_precision, on_gpu
 from training.methods import Quantisation, load_model, load_tokenizer
@@ -125,11 +126,11 @@ def is_run(source: str) -> bool:
     return Path(source, RECORD).is_file()
 
 
-def open_reader(source: str, mode: Mode = "score", *, exact: bool = False) -> Reader:
+def open_reader(source: str, mode: Mode = "score", *, exact: bool = False, layout: Layout | None = None) -> Reader:
     """`source` is a Hub id or model folder, read in the plain layout; or a run, read as it was trained."""
     run = read_run(Path(source)) if is_run(source) else {"config": {"base": source, "layout": "plain"}}
     config = run["config"]
-    blocks, nf4 = config.get("layout", "blocks") == "blocks", run.get("technique") == "qlora"
+    blocks, nf4 = (layout or config.get("layout", "blocks")) == "blocks", run.get("technique") == "qlora"
     tokenizer = load_tokenizer(config["base"])
     model = load_model(
         config["base"],

@@ -13,7 +13,7 @@ from router_mcp.errors import InputError, run_command
 ALLOWED = re.compile(
     r"manifest\.json|contents\.json|README\.md|LICENSE|NOTICE|run\.json|log\.jsonl|experiment\.json|parity\.json"
     r"|adapter_config\.json|(adapter_model|encoder|small_model|multilingual)\.safetensors"
-    r"|((encoder|small_model|multilingual)/)(model\.onnx|model\.data|embeddings\.npy|tokenizer\.json|model\.gguf)"
+    r"|((encoder|small_model|multilingual)/)(model\.onnx|model\.data|(embeddings|outputs)\.npy|tokenizer\.json|model\.gguf)"
     r"|(gguf/)?[\w.-]+-(F16|Q8_0|Q4_K_M)\.gguf"
     r"|(merged|optimum)/(model(-\d+-of-\d+)?\.safetensors|model\.onnx(_data)?|chat_template\.jinja|merges\.txt"
     r"|(config|generation_config|tokenizer|tokenizer_config|special_tokens_map|vocab|model\.safetensors\.index)\.json)"

@@ -3,16 +3,29 @@
 import argparse
 import json
 import re
+import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file, save
 
-from router_mcp.errors import InputError, run_command
-from router_mcp.release.manifest import BASE_FILES, CONFIG, MANIFEST, Manifest, Part, PartName, file_hash
+from router_mcp.errors import InputError, ModelError, run_command
+from router_mcp.release.manifest import (
+    BASE_FILES,
+    BUNDLED,
+    CONFIG,
+    MANIFEST,
+    Manifest,
+    Part,
+    PartName,
+    file_hash,
+    read_manifest,
+)
 from router_mcp.state import write_atomically
 from training.activations import input_statistics
 from training.experiments import current_version
@@ -46,12 +59,27 @@ def release_adapter(run: Path) -> bytes:
     return save(renamed)
 
 
+@contextmanager
+def input_statistics_file(run: Path) -> Iterator[Path]:
+    """What `write_decoder` needs beside weights that are merged already."""
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, "statistics")).write_bytes(
+            save(input_statistics(read_run(run)["config"]["base"], adapter_of(run)))
+        )
+        yield file
+
+
 def _part(name: str, run: Path, out: Path) -> Part:
     base, adapter = read_run(run)["config"]["base"], out / f"{name}.safetensors"
     if Path(base).exists():
         raise InputError(f"{run} was trained on the folder {base}; a release needs a Hub id, which `pull` can download")
     write_atomically(adapter, release_adapter(run), mode=0o644)
-    files = {file: Path(hf_hub_download(base, file)) for file in BASE_FILES}
+    try:
+        files = {file: Path(hf_hub_download(base, file)) for file in BASE_FILES}
+    except Exception as error:  # the Hub client lets its HTTP library's errors through
+        raise ModelError(
+            f"can't get {', '.join(BASE_FILES)} of {base}; check the network, and that it has them"
+        ) from error
     return Part(
         base=base,
         revision=files[CONFIG].parent.name,
@@ -74,12 +102,19 @@ def assemble(runs: dict[PartName, Path], out: Path, version: str) -> None:
         "keywords": {"keywords": 5.0, "none": 2.0},
     }
     parts = {name: _part(name, run, out) for name, run in runs.items()}
+    if "encoder" not in runs:
+        for name, part in read_manifest(BUNDLED).parts.items():
+            if name not in parts:
+                parts[name] = part
+                shutil.copyfile(BUNDLED / part.adapter, out / part.adapter)
     Manifest(version=version, parts=parts, calibration=calibration).write(out)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.assemble", description=__doc__)
-    parser.add_argument("--encoder", type=Path, required=True, metavar="DIR", help="a run of training.encoder")
+    parser.add_argument(
+        "--encoder", type=Path, metavar="DIR", help="a run of training.encoder; default: the bundled encoders"
+    )
     parser.add_argument("--small-model", type=Path, required=True, metavar="DIR", help="a run of training.sft")
     parser.add_argument("--multilingual", type=Path, metavar="DIR", help="a run of training.multilingual")
     parser.add_argument("--version", default=current_version(), help="default: the VERSION file")

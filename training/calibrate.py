@@ -119,22 +119,26 @@ def write_calibration(release: Path, samples: Sequence[Sample]) -> None:
     manifest.write(release)
 
 
-def calibrate(arguments: argparse.Namespace) -> None:
+def calibrate(release: Path, arguments: argparse.Namespace) -> None:
     config = read_config(arguments.config, CalibrationConfig)
     suite = validation_suite(config.model_copy(update={"rows": arguments.rows or config.rows}), arguments.suites)
     if len(suite.rows) < FEWEST_ROWS:
         raise InputError(f"only {len(suite.rows)} held-out rows; raise --rows, or add data to {arguments.config}")
-    write_calibration(arguments.release, list(gather(Router.load(arguments.release), suite)))
+    write_calibration(release, list(gather(Router.load(release), suite)))
+
+
+def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, default=CONFIGS / "calibration.yaml", metavar="FILE")
+    parser.add_argument("--suites", type=Path, metavar="DIR", help="the folder with the suites that the config names")
+    parser.add_argument("--rows", type=positive, metavar="N", help="calibrate on at most N validation rows")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.calibrate", description=__doc__)
     parser.add_argument("release", type=Path, metavar="DIR", help="a folder made by training.assemble")
-    parser.add_argument("--config", type=Path, default=CONFIGS / "calibration.yaml", metavar="FILE")
-    parser.add_argument("--suites", type=Path, metavar="DIR", help="the folder with the suites that the config names")
-    parser.add_argument("--rows", type=positive, metavar="N", help="use at most N validation rows")
+    add_calibration_arguments(parser)
     arguments = parser.parse_args(argv)
-    return run_command(parser.prog, lambda: calibrate(arguments))
+    return run_command(parser.prog, lambda: calibrate(arguments.release, arguments))
 
 
 if __name__ == "__main__":

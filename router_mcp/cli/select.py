@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from router_mcp.errors import InputError, ModelError
+from router_mcp.release.backends import BACKENDS, ONNX
 from router_mcp.selection.background import NO_MODEL, models_disabled
 from router_mcp.selection.inputs import Tool, parse_request, parse_tools
 from router_mcp.selection.result import Selection
@@ -29,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--tools", type=Path, metavar="FILE", help="choose among a JSON list of {name, description}")
     parser.add_argument("--json", action="store_true", help="print the whole answer")
     parser.add_argument("--caution", type=float, metavar="X", help="from 0 (never refuse) to 1 (always); default 0.5")
-    parser.add_argument("--model", type=Path, metavar="DIR", help="another release, or a prepared folder")
-    parser.add_argument("--backend", choices=["onnx", "llama.cpp"], default="onnx", help="the engine")
+    parser.add_argument("--model", type=Path, metavar="DIR", help="another release, a prepared folder, or a GGUF file")
+    parser.add_argument("--backend", choices=BACKENDS, default=ONNX, help="the engine")
 
 
 def read_tools(path: Path) -> tuple[Tool, ...]:
@@ -54,8 +55,8 @@ def _load(args: argparse.Namespace) -> tuple["Router", str | None]:
     if models_disabled():
         return Router.keywords(), f"{NO_MODEL} is set"
     try:
-        if not is_pulled(args.model):
-            pull(args.model, progress=True)
+        if not is_pulled(args.model, args.backend):
+            pull(args.model, progress=True, backend=args.backend)
         return Router.load(args.model, backend=args.backend), None
     except ModelError as error:
         # Whoever names a model wants that model's answer, and no other.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from router_mcp.errors import InputError
+from router_mcp.release.backends import BACKENDS, ONNX, check_backend
 from router_mcp.version import NAME, installed_version
 
 if TYPE_CHECKING:
@@ -31,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--http", metavar="[HOST:]PORT", help="serve over HTTP instead of stdio; HOST defaults to 127.0.0.1")
     add("--allow-host", action="append", default=[], metavar="NAME", help="another name that HTTP clients may use")
-    add("--model", type=Path, metavar="DIR", help="a prepared model folder, instead of the bundled release")
-    add("--backend", choices=("onnx", "llama.cpp"), default="onnx", help="the engine that runs the model")
+    add("--model", type=Path, metavar="DIR", help="another release, a prepared folder, or a GGUF file")
+    add("--backend", choices=BACKENDS, default=ONNX, help="the engine that runs the model")
     add("--caution", type=float, metavar="X", help="from 0 (never answer none) to 1 (always); the default is 0.5")
     add("--verbose", action="store_true", help="also log each forwarded call")
     add("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
@@ -50,6 +51,7 @@ def run(args: argparse.Namespace) -> NoReturn:
         Settings(caution=args.caution)
     if args.model and not args.model.exists():
         raise InputError(f"--model {args.model} does not exist; give a folder that `router-mcp pull` has prepared")
+    check_backend(args.backend, args.model)
     listener = None if args.http is None else listen(args.http, args.allow_host)
     config = _load(args.upstream, listener)
     with mark_as_served(config.paths):

@@ -1,6 +1,5 @@
 """The default engines, on onnxruntime. `router_mcp.release.graphs` writes their files."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,21 +9,13 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from router_mcp.engines.interface import Floats, Integers, Memory
-from router_mcp.errors import InputError, ModelError
+from router_mcp.engines.threads import thread_count
+from router_mcp.errors import ModelError
 
 GRAPH, WEIGHTS, EMBEDDINGS = "model.onnx", "model.data", "embeddings.npy"
-# These matrices are too small to keep more threads busy.
-MOST_THREADS = 4
+# Only for a model whose output layer is not its embeddings.
+OUTPUTS = "outputs.npy"
 HIDDEN = -1e9
-
-
-def thread_count() -> int:
-    if setting := os.environ.get("ROUTER_MCP_THREADS"):
-        if not setting.isdecimal() or not 1 <= int(setting) <= 256:
-            raise InputError(f"ROUTER_MCP_THREADS is {setting!r}; set it to a number from 1 to 256, or unset it")
-        return int(setting)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_THREADS)
 
 
 class _Graph:
@@ -61,6 +52,7 @@ class OnnxEncoder(_Graph):
 class OnnxDecoder(_Graph):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
+        self._outputs = np.load(folder / OUTPUTS, mmap_mode="r") if (folder / OUTPUTS).exists() else self._embeddings
         past = [each for each in self._session.get_inputs() if each.name.startswith("past")]
         self._past_names = [each.name for each in past]
         heads, _, width = past[0].shape
@@ -82,4 +74,4 @@ class OnnxDecoder(_Graph):
         return states, memory.copy()
 
     def output_vectors(self, tokens: Integers) -> Floats:
-        return self._embed(tokens)
+        return np.asarray(self._outputs[tokens], dtype=np.float32)

@@ -4,19 +4,15 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from router_mcp.engines.onnx import OnnxDecoder, OnnxEncoder
-from router_mcp.errors import InputError, ModelError
+from router_mcp.engines.onnx import GRAPH, OnnxDecoder, OnnxEncoder
+from router_mcp.errors import ModelError
+from router_mcp.release.backends import GGUF, ONNX
 from router_mcp.release.manifest import TOKENIZER, PartName, read_manifest
 from router_mcp.selection.encoder import Encoder
 from router_mcp.selection.models import Models
 from router_mcp.selection.prompt import BlockPrompt, EncoderPrompt, plain_text_tokenizer
-from router_mcp.selection.small_model import SmallModel
+from router_mcp.selection.small_model import Scorer, SmallModel
 from router_mcp.selection.vector_store import VectorStore
-
-
-def check_backend(backend: str) -> None:
-    if backend != "onnx":
-        raise InputError(f"this version has no {backend!r} backend; use the default, onnx")
 
 
 def _tokenizer(folder: Path) -> Tokenizer:
@@ -26,7 +22,23 @@ def _tokenizer(folder: Path) -> Tokenizer:
         raise ModelError(f"can't load {folder / TOKENIZER}: {error}; run `router-mcp pull`") from error
 
 
-def load_models(folder: Path) -> Models:
+def block_prompt(folder: Path) -> BlockPrompt:
+    return BlockPrompt(_tokenizer(folder))
+
+
+def load_small_model(folder: Path, backend: str = ONNX) -> Scorer:
+    if not (folder / (GRAPH if backend == ONNX else GGUF)).exists():
+        fix = f"make one with `router-mcp pull --backend {backend} --out DIR`"
+        raise ModelError(f"{folder.parent} was not prepared for the {backend} backend; {fix}")
+    if backend == ONNX:
+        return SmallModel(OnnxDecoder(folder), block_prompt(folder))
+    from router_mcp.engines.llama_blocks import LlamaBlocks
+
+    return LlamaBlocks(folder / GGUF, block_prompt(folder))
+
+
+def load_models(folder: Path, backend: str = ONNX, small_model: Scorer | None = None) -> Models:
+    """`small_model` takes the place of the folder's own."""
     parts, store = read_manifest(folder).parts, VectorStore()
 
     def encoder(name: PartName) -> Encoder:
@@ -34,7 +46,7 @@ def load_models(folder: Path) -> Models:
             OnnxEncoder(folder / name), EncoderPrompt(_tokenizer(folder / name)), parts[name].identity, store
         )
 
-    small_model = SmallModel(OnnxDecoder(folder / "small_model"), BlockPrompt(_tokenizer(folder / "small_model")))
+    small_model = small_model or load_small_model(folder / "small_model", backend)
     return Models(
         encoder("encoder"), small_model, (lambda: encoder("multilingual")) if "multilingual" in parts else None
     )

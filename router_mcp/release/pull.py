@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from router_mcp.errors import InputError, ModelError
 from router_mcp.release import prepared
+from router_mcp.release.backends import GGUF, ONNX, check_backend, is_own_gguf
 from router_mcp.release.download import fetch
 from router_mcp.release.manifest import BASE_FILES, BASE_WEIGHTS, BUNDLED, CONFIG, TOKENIZER, file_hash, read_manifest
 from router_mcp.state import data_folder
@@ -19,25 +20,28 @@ from router_mcp.state import data_folder
 logger = logging.getLogger(__name__)
 
 
-def _locate(model: Path | None) -> tuple[Path | None, Path]:
+def _locate(model: Path | None, backend: str) -> tuple[Path | None, Path]:
     """The release to prepare, if `model` is not a prepared folder itself; and where the prepared folder belongs."""
+    if is_own_gguf(model):
+        # Only the bundled encoders are needed, and they are the same for both backends.
+        model, backend = None, ONNX
     release = BUNDLED if model is None else model.expanduser()
     if not release.is_dir():
         raise InputError(f"there is no folder {release}; make a model folder with `router-mcp pull --out DIR`")
     manifest = read_manifest(release)
     if prepared.is_prepared(release) or (release / "encoder").is_dir():
         return None, release
-    content = f"{prepared.FORMAT_VERSION}{manifest.model_dump_json(exclude={'scores'})}"
+    content = f"{prepared.FORMAT_VERSION}{backend}{manifest.model_dump_json(exclude={'scores'})}"
     return release, data_folder() / "models" / f"{manifest.version}-{hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
 
-def is_pulled(model: Path | None) -> bool:
-    return prepared.is_prepared(_locate(model)[1])
+def is_pulled(model: Path | None, backend: str = ONNX) -> bool:
+    return prepared.is_prepared(_locate(model, backend)[1])
 
 
-def check_model(model: Path | None) -> Path:
+def check_model(model: Path | None, backend: str = ONNX) -> Path:
     """The prepared folder, if it is there and whole. Nothing is downloaded."""
-    release, folder = _locate(model)
+    release, folder = _locate(model, backend)
     if release and not folder.exists():
         raise ModelError("the model has not been downloaded yet; run `router-mcp pull`")
     prepared.verify(folder)
@@ -45,13 +49,15 @@ def check_model(model: Path | None) -> Path:
     return folder
 
 
-def pull(model: Path | None = None, *, progress: bool = False) -> Path:
+def pull(model: Path | None = None, *, progress: bool = False, backend: str = ONNX) -> Path:
     """The prepared folder of a release, made first if it is missing or damaged."""
-    release, folder = _locate(model)
+    check_backend(backend, model)
+    model, backend = (None, ONNX) if is_own_gguf(model) else (model, backend)
+    release, folder = _locate(model, backend)
     if release is None:
         return check_model(folder)
     with suppress(ModelError):
-        return check_model(model)
+        return check_model(model, backend)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder.parent / "pull.lock")
@@ -62,10 +68,10 @@ def pull(model: Path | None = None, *, progress: bool = False) -> Path:
             lock.acquire()
         try:
             with suppress(ModelError):
-                return check_model(model)
+                return check_model(model, backend)
             if folder.exists():
                 _say(f"{folder} is damaged, and is being prepared again", progress)
-            _prepare(release, folder, progress)
+            _prepare(release, folder, backend, progress)
         finally:
             lock.release()
     except OSError as error:
@@ -97,7 +103,7 @@ def _say(message: str, progress: bool) -> None:
         logger.info(message)
 
 
-def _prepare(release: Path, folder: Path, progress: bool) -> None:
+def _prepare(release: Path, folder: Path, backend: str, progress: bool) -> None:
     from tqdm import tqdm
 
     from router_mcp.release.graphs.decoder import write_decoder
@@ -115,9 +121,16 @@ def _prepare(release: Path, folder: Path, progress: bool) -> None:
         for name, part in parts:
             parts.set_postfix_str(part.base)
             files = {file: fetch(part, file, downloads, progress=progress) for file in BASE_FILES}
-            write = write_decoder if name == "small_model" else write_encoder
-            weights = Weights(files[BASE_WEIGHTS], release / part.adapter)
-            write(json.loads(files[CONFIG].read_bytes()), weights, partial / name)
+            config, weights = (
+                json.loads(files[CONFIG].read_bytes()),
+                Weights(files[BASE_WEIGHTS], release / part.adapter),
+            )
+            if name == "small_model" and backend != ONNX:
+                from router_mcp.release.gguf_writer import write_gguf
+
+                write_gguf(config, weights, files[TOKENIZER], partial / name / GGUF, "Q8_0")
+            else:
+                (write_decoder if name == "small_model" else write_encoder)(config, weights, partial / name)
             shutil.copyfile(files[TOKENIZER], partial / name / TOKENIZER)
     manifest.write(partial)
     prepared.seal(partial)

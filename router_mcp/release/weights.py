@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from router_mcp.engines.interface import Floats
+from router_mcp.errors import ModelError
 
 _STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
@@ -17,6 +18,8 @@ class Tensors:
         self._path = path
         with path.open("rb") as file:
             length = int.from_bytes(file.read(8), "little")
+            if length > path.stat().st_size:
+                raise ModelError(f"{path} is no safetensors file, or is cut short; download it again")
             self.header, self._start = json.loads(file.read(length)), 8 + length
 
     def __getitem__(self, name: str) -> Floats:
@@ -34,12 +37,21 @@ class Weights:
     For the small model it also has NAME.input: the mean and the standard deviation of each of the matrix's inputs.
     """
 
-    def __init__(self, base: Path, adapter: Path) -> None:
-        self._base, self._adapter = Tensors(base), Tensors(adapter)
+    def __init__(self, base: Path, adapter: Path | None = None) -> None:
+        """`base` is a file, or a folder whose model may be in several."""
+        files = sorted(base.glob("model*.safetensors")) if base.is_dir() else [base]
+        if not files:
+            raise ModelError(f"{base} has no model.safetensors; give a model's folder, saved as safetensors")
+        self._base, self._adapter = _by_name(files), _by_name([adapter] if adapter else [])
+        self.names = sorted(self._base)
 
     def __getitem__(self, name: str) -> Floats:
-        if name in self._adapter.header:
-            return self._adapter[name]
-        if f"{name}.up" in self._adapter.header:
-            return self._base[name] + self._adapter[f"{name}.up"] @ self._adapter[f"{name}.down"]
-        return self._base[name]
+        if name in self._adapter:
+            return self._adapter[name][name]
+        if tensors := self._adapter.get(f"{name}.up"):
+            return self._base[name][name] + tensors[f"{name}.up"] @ tensors[f"{name}.down"]
+        return self._base[name][name]
+
+
+def _by_name(files: list[Path]) -> dict[str, Tensors]:
+    return {name: tensors for tensors in map(Tensors, files) for name in tensors.header if name != "__metadata__"}

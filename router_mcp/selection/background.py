@@ -97,7 +97,7 @@ class BackgroundRouter:
         from router_mcp.selection.router import Router
 
         try:
-            if not is_pulled(self._model):
+            if not is_pulled(self._model, self._backend):
                 logger.info("preparing the model; selections go by keywords until it is ready")
                 self._settled.set()
             self._router = Router.load(self._model, backend=self._backend)

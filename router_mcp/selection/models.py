@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from router_mcp.selection.encoder import Encoder
 from router_mcp.selection.language import Language
-from router_mcp.selection.small_model import SmallModel
+from router_mcp.selection.small_model import Scorer
 
 
 class Models:
     """Both encoders share one vector space. The multilingual one is large, so it is loaded on first need."""
 
-    def __init__(self, encoder: Encoder, small_model: SmallModel, multilingual: Callable[[], Encoder] | None) -> None:
+    def __init__(self, encoder: Encoder, small_model: Scorer, multilingual: Callable[[], Encoder] | None) -> None:
         self.small_model = small_model
         self._encoder, self._load_multilingual = encoder, multilingual
         self._multilingual: Encoder | None = None

@@ -23,6 +23,8 @@ History = Sequence[Turn | Mapping[str, Any]] | None
 
 # Kept indexes share the vectors of their tools, but not their own tables.
 INDEXED_TOOLS = MAX_TOOLS // 2
+# Nothing was fitted for a user's own model, and chat models are surer than they should be.
+OWN_MODEL_WEIGHT = 0.5
 
 
 class Router:
@@ -37,13 +39,23 @@ class Router:
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] | None = None, *, backend: str = "onnx") -> "Router":
-        """Load the bundled release, or the one in the folder `model`, downloading its base models on first use."""
-        from router_mcp.release.load import check_backend, load_models
+        """Load the bundled release, or the one in the folder `model`, downloading its base models on first use.
+
+        With the backend "llama.cpp", `model` may also be the GGUF file of any instruction-tuned model.
+        """
+        from router_mcp.release.backends import is_own_gguf
+        from router_mcp.release.load import load_models
         from router_mcp.release.pull import pull
 
-        check_backend(backend)
-        folder = pull(None if model is None else Path(model))
-        return cls(read_manifest(folder).calibration, load_models(folder))
+        path = None if model is None else Path(model).expanduser()
+        folder = pull(path, backend=backend)
+        calibration = read_manifest(folder).calibration
+        if path is None or not is_own_gguf(path):
+            return cls(calibration, load_models(folder, backend))
+        from router_mcp.engines.llama_plain import LlamaPlain
+
+        joined = {**calibration["encoder"], "choice": OWN_MODEL_WEIGHT, "none_choice": OWN_MODEL_WEIGHT}
+        return cls({**calibration, "joined": joined}, load_models(folder, small_model=LlamaPlain(path)))
 
     @classmethod
     def keywords(cls) -> "Router":

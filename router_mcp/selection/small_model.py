@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -18,6 +19,21 @@ CACHE_BYTES = 96 * 2**20
 class Scores:
     choices: Floats  # for each tool, then for none
     verdicts: Floats  # for each tool
+
+
+class Scorer(Protocol):
+    """The small model, on any engine."""
+
+    def score(self, request: str, history: Sequence[Turn], shortlist: Sequence[Tool]) -> Scores: ...
+
+    def warm(self, tool: Tool) -> bool:
+        """Read a tool ahead of need; False once that would push out others."""
+
+
+def choices_of(question: Question, edge_logits: Floats) -> Floats:
+    same_fork = question.edge_forks[:, None] == question.edge_forks
+    rivals = np.logaddexp.reduce(np.where(same_fork, edge_logits, -np.inf), axis=1, initial=-np.inf)
+    return question.paths @ (edge_logits - rivals)
 
 
 class SmallModel:
@@ -38,7 +54,6 @@ class SmallModel:
         return self._blocks.put(block, self._read_causal(block.tokens, [self._prefix])) if memory is None else memory
 
     def warm(self, tool: Tool) -> bool:
-        """Read a tool ahead of need; False once that would push out others."""
         if room := not self._blocks.nearly_full:
             self._memory(self._prompt.block(tool))
         return room
@@ -69,6 +84,4 @@ class SmallModel:
 
     def _scores(self, question: Question, states: Floats) -> Scores:
         logits = (states[question.edge_forks] * self._engine.output_vectors(question.edge_tokens)).sum(axis=1)
-        same_fork = question.edge_forks[:, None] == question.edge_forks
-        steps = logits - np.logaddexp.reduce(np.where(same_fork, logits, -np.inf), axis=1, initial=-np.inf)
-        return Scores(question.paths @ steps, states[question.verdicts] @ self._yes_or_no)
+        return Scores(choices_of(question, logits), states[question.verdicts] @ self._yes_or_no)
