@@ -54,3 +54,22 @@ def write_servers(tools: tuple[Tool, ...], folder: Path) -> Path:
         servers[owner] = {"command": sys.executable, "args": ["-S", str(UPSTREAM), str(file)]}
     (config := folder / "servers.json").write_text(json.dumps({"mcpServers": servers}))
     return config
+
+
+def write_suite(load: Workload, folder: Path) -> Path:
+    """So that a measured process needn't read the whole corpus, which would count as its memory."""
+    tools = (
+        {
+            "id": t.name,
+            "name": t.bare_name,
+            "description": t.description,
+            "server": t.server,
+            "input_schema": t.input_schema,
+        }
+        for t in load.tools
+    )
+    rows = ({"user_request": row.request, "answer": row.answer} for row in load.rows)
+    folder.mkdir(parents=True)
+    (folder / "tools.jsonl").write_text("\n".join(map(json.dumps, tools)))
+    (folder / "requests.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return folder

@@ -52,7 +52,8 @@ def _quantise(source: Path, out: Path) -> None:
     partial.replace(out)
 
 
-def export_gguf(model: str, out: Path, kind: str) -> None:
+def export_gguf(model: str, out: Path, kind: str, adapter: Path | None = None) -> None:
+    """`adapter` is a release's, and is merged in."""
     if out.exists():
         raise InputError(f"{out} exists; give another --out")
     if kind == "Q4_K_M":
@@ -60,13 +61,13 @@ def export_gguf(model: str, out: Path, kind: str) -> None:
         full = out.with_name(f".{out.name}.F16")
         full.unlink(missing_ok=True)
         try:
-            export_gguf(model, full, "F16")
+            export_gguf(model, full, "F16", adapter)
             return _quantise(full, out)
         finally:
             full.unlink(missing_ok=True)
     folder = model_folder(model)
     try:
-        config, weights = json.loads((folder / CONFIG).read_bytes()), Weights(folder)
+        config, weights = json.loads((folder / CONFIG).read_bytes()), Weights(folder, adapter)
         write_gguf(config, weights, folder / TOKENIZER, out, kind, _chat_template(folder))
     except (ValueError, LookupError, TypeError) as error:
         raise ModelError(f"{folder} is damaged ({type(error).__name__}: {error!s:.200}); get it again") from error

@@ -26,6 +26,10 @@ def block_prompt(folder: Path) -> BlockPrompt:
     return BlockPrompt(_tokenizer(folder))
 
 
+def encoder_prompt(folder: Path) -> EncoderPrompt:
+    return EncoderPrompt(_tokenizer(folder))
+
+
 def load_small_model(folder: Path, backend: str = ONNX) -> Scorer:
     if not (folder / (GRAPH if backend == ONNX else GGUF)).exists():
         fix = f"make one with `router-mcp pull --backend {backend} --out DIR`"
@@ -42,9 +46,7 @@ def load_models(folder: Path, backend: str = ONNX, small_model: Scorer | None = 
     parts, store = read_manifest(folder).parts, VectorStore()
 
     def encoder(name: PartName) -> Encoder:
-        return Encoder(
-            OnnxEncoder(folder / name), EncoderPrompt(_tokenizer(folder / name)), parts[name].identity, store
-        )
+        return Encoder(OnnxEncoder(folder / name), encoder_prompt(folder / name), parts[name].identity, store)
 
     small_model = small_model or load_small_model(folder / "small_model", backend)
     return Models(

@@ -11,6 +11,14 @@ from router_mcp.selection.evidence import Evidence
 Weights = Mapping[str, float]
 Column = NDArray[np.float64]
 
+# Nothing was fitted for a user's own model, and chat models are surer than they should be.
+OWN_MODEL_WEIGHT = 0.5
+
+
+def with_own_model(calibration: Mapping[str, Weights]) -> dict[str, Weights]:
+    joined = {**calibration["encoder"], "choice": OWN_MODEL_WEIGHT, "none_choice": OWN_MODEL_WEIGHT}
+    return {**calibration, "joined": joined}
+
 
 def features(evidence: Evidence) -> dict[str, Column]:
     """Columns with a value for each candidate and a last one for `none`."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from router_mcp.release.manifest import BUNDLED, read_manifest
 from router_mcp.selection.cache import Cache
-from router_mcp.selection.calibration import Weights
+from router_mcp.selection.calibration import Weights, with_own_model
 from router_mcp.selection.decision import by_exact_name, decide, in_unread_language
 from router_mcp.selection.evidence import Evidence, keyword_evidence, make_query, model_evidence
 from router_mcp.selection.fallback import second_opinion
@@ -23,8 +23,6 @@ History = Sequence[Turn | Mapping[str, Any]] | None
 
 # Kept indexes share the vectors of their tools, but not their own tables.
 INDEXED_TOOLS = MAX_TOOLS // 2
-# Nothing was fitted for a user's own model, and chat models are surer than they should be.
-OWN_MODEL_WEIGHT = 0.5
 
 
 class Router:
@@ -54,8 +52,7 @@ class Router:
             return cls(calibration, load_models(folder, backend))
         from router_mcp.engines.llama_plain import LlamaPlain
 
-        joined = {**calibration["encoder"], "choice": OWN_MODEL_WEIGHT, "none_choice": OWN_MODEL_WEIGHT}
-        return cls({**calibration, "joined": joined}, load_models(folder, small_model=LlamaPlain(path)))
+        return cls(with_own_model(calibration), load_models(folder, small_model=LlamaPlain(path)))
 
     @classmethod
     def keywords(cls) -> "Router":
