@@ -48,8 +48,8 @@ def _text(result: dict[str, Any]) -> str:
         )
     parts.append(markdown(table))
     notes = [
-        f"- {row['tools']:,} tools: the first index took {row['index_ms'] / 1000:.1f} s. A warm selection takes "
-        f"{row['warm_ms']['p50'] / row['products_ms']:.1f} times its matrix products alone ({row['products_ms']:.1f} ms)."
+        f"- {row['tools']:,} tools: the first index took {row['index_ms'] / 1000:.1f} s. A warm selection is "
+        f"{row['warm_ms']['p50'] / row['products_ms']:.1f} times its matrix products ({row['products_ms']:.1f} ms)."
         for row in rows
         if "products_ms" in row
     ]

@@ -7,12 +7,12 @@ from typing import Any
 
 import anyio
 
+from router_mcp.arguments import from_json_text
 from router_mcp.config.redaction import redact
 from router_mcp.errors import InputError, RouterError
 from router_mcp.selection.background import BackgroundRouter
 from router_mcp.selection.inputs import parse_request
 from router_mcp.selection.result import Selection, shorten
-from router_mcp.serving.arguments import from_json_text
 from router_mcp.serving.limits import MAX_WAITING_SELECTIONS
 from router_mcp.serving.metrics import Metrics
 from router_mcp.upstreams.availability import mark_availability

@@ -4,8 +4,8 @@ import pydantic_core
 from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS
 
+from router_mcp.arguments import ArgumentChecker
 from router_mcp.errors import InputError, RouterError
-from router_mcp.serving.arguments import ArgumentChecker
 from router_mcp.serving.browsing import UnknownTool, browse, find_route
 from router_mcp.serving.clients import Request
 from router_mcp.serving.eras import tool_for_legacy_client

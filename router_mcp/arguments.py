@@ -13,7 +13,8 @@ import pydantic_core
 
 from router_mcp.errors import InputError
 from router_mcp.selection.result import shorten
-from router_mcp.upstreams.callers import Json
+
+Json = dict[str, Any]
 
 _MAX_STEPS = 5_000
 _MAX_PROBLEMS = 5

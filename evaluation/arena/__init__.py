@@ -1,0 +1,1 @@
+"""A deterministic world of devices, in which an agent's whole conduct is graded."""

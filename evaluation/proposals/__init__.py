@@ -1,0 +1,1 @@
+"""Three ways to propose a whole call, and their scores."""

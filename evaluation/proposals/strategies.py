@@ -1,0 +1,67 @@
+"""`direct`, `hierarchical` and `routed`. None of them runs anything."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from router_mcp import InputError, Router, Tool, Turn
+from router_mcp.proposals.calls import parse_call
+from router_mcp.proposals.proposal import Proposal, check
+from router_mcp.proposals.routed import conversation, propose_routed, signature
+from router_mcp.selection.chat import ChatModel, quoted
+from router_mcp.selection.inputs import NONE
+
+CALL_TOKENS, CATEGORY_TOKENS = 64, 8
+_CALL_ROLE = (
+    "Answer with one call, written as <tool>name(argument=value)</tool>. Leave out any value that the user has not "
+    "given. If no tool fits, answer <tool>none()</tool>."
+)
+# Without them, a small model answers in prose. Neither uses a tool that is on offer.
+_CALL_EXAMPLES = (
+    ('Request: "把这句话翻译成法语：早上好"', '<tool>translate(text="早上好", language="法语")</tool>'),
+    ('Request: "Why is the sky blue?"', "<tool>none()</tool>"),
+)
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """`text` is the call as the model wrote it, before any check."""
+
+    proposal: Proposal
+    text: str
+
+
+def direct(model: ChatModel, tools: Sequence[Tool], request: str, history: Sequence[Turn]) -> Proposed:
+    messages = [{"role": "system", "content": "\n".join([_CALL_ROLE, "Tools:", *map(signature, tools)])}]
+    for asked, answered in _CALL_EXAMPLES:
+        messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": answered}]
+    text = model.complete([*messages, {"role": "user", "content": conversation(request, history)}], CALL_TOKENS).text
+    try:
+        return Proposed(check(parse_call(text), tools, request, history), text)
+    except InputError as error:
+        return Proposed(Proposal("invalid", problem=str(error)), text)
+
+
+def hierarchical(model: ChatModel, tools: Sequence[Tool], request: str, history: Sequence[Turn]) -> Proposed:
+    """A tool's category is its server."""
+    categories = {
+        name: [tool for tool in tools if (tool.server or "tools") == name]
+        for name in dict.fromkeys(tool.server or "tools" for tool in tools)
+    }
+    listed = (f"{quoted(name)}: {quoted(' '.join(t.description for t in own))}" for name, own in categories.items())
+    role = "\n".join(["Name the category whose tools can carry out the request, or none.", *listed])
+    messages = [{"role": "system", "content": role}, {"role": "user", "content": conversation(request, history)}]
+    chosen = model.complete(messages, CATEGORY_TOKENS, {"enum": [*categories, NONE]}).text.strip('" ')
+    if chosen in categories:
+        return direct(model, categories[chosen], request, history)
+    return Proposed(
+        Proposal("none") if chosen == NONE else Proposal("invalid", problem="no such category"),
+        f"<tool>{chosen}()</tool>",
+    )
+
+
+def routed(router: Router, model: ChatModel, tools: Sequence[Tool], request: str, history: Sequence[Turn]) -> Proposed:
+    selection = router.select(request, tools, history)
+    if selection.selected_tool == NONE:
+        return Proposed(Proposal("none"), "<tool>none()</tool>")
+    proposal = propose_routed(model, selection.candidates[0].tool, request, history)
+    return Proposed(proposal, str(proposal.call))

@@ -1,0 +1,1 @@
+"""From a selected tool to a whole call, which is proposed and never run."""
