@@ -18,6 +18,7 @@ from data.mix import load_mix
 from evaluation.metrics import Prediction, figures
 from router_mcp import Router
 from router_mcp.errors import run_command
+from router_mcp.selection.evidence import SHORTLIST
 from router_mcp.selection.inputs import NONE
 from router_mcp.selection.text import history_text, request_text, tool_text
 from router_mcp.state import write_atomically
@@ -116,7 +117,7 @@ def measure(arguments: argparse.Namespace) -> None:
     calibration = read_config(CONFIGS / "calibration.yaml", CalibrationConfig)
     suite = validation_suite(calibration.model_copy(update={"rows": arguments.rows}), arguments.suites)
     samples = [sample for sample in gather(Router.load(arguments.model), suite) if sample.evidence.route == "joined"]
-    log(out, {"validation": compare([with_cross_scores(model, sample, config.shortlist) for sample in samples])})
+    log(out, {"validation": compare([with_cross_scores(model, sample, SHORTLIST) for sample in samples])})
 
 
 def main(argv: Sequence[str] | None = None) -> int:

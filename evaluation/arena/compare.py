@@ -26,7 +26,7 @@ def compare(folders: Sequence[Path]) -> None:
         summary, pair = summarise(run), paired(flags, strict[0])
         against = ["", ""] if run is runs[0] else [f"{pair.wins}, {pair.ties}, {pair.losses}", pair]
         costs = [
-            f"{sum(count for name, count in summary['costs'].items() if name.startswith(role) and name.endswith(kind)):,}"
+            sum(count for name, count in summary["costs"].items() if name.startswith(role) and name.endswith(kind))
             for role in ("planner", "small")
             for kind in ("calls", "tokens")
         ]

@@ -33,9 +33,11 @@ def _by_domain(*texts: str) -> dict[str, tuple[Pair, ...]]:
 WORDINGS = {
     "train": Wording(
         (
-            "list_devices get_state set_home set_car set_office check_op ask_user confirm ask_action wait finish refuse",
+            "list_devices get_state set_home set_car set_office check_op ask_user confirm "
+            "ask_action wait finish refuse",
             "devices read home_write vehicle_write work_write op_status clarify get_consent need_help sleep done stop",
-            "show_all inspect adjust_house adjust_auto adjust_desk poll query_user ok_check prompt_user pause end abort",
+            "show_all inspect adjust_house adjust_auto adjust_desk poll query_user "
+            "ok_check prompt_user pause end abort",
             "scan look put_home put_vehicle put_work track question approve call_user hold complete give_up",
             "catalog view edit_flat edit_van edit_lab follow inquire permit nudge idle close decline",
             "t1 t2 t3 t4 t5 t6 t7 t8 t9 t10 t11 t12",
@@ -51,15 +53,18 @@ WORDINGS = {
             "lobby/大厅; lab/实验室; studio/工作室; boardroom/会议室",
         ),
         _pairs(
-            "Set the {d} to {v}./把{d}调到{v}。; I want the {d} at {v}./我想让{d}是{v}。; {d}: {v}, please./{d}设为{v}，谢谢。; "
+            "Set the {d} to {v}./把{d}调到{v}。; "
+            "I want the {d} at {v}./我想让{d}是{v}。; {d}: {v}, please./{d}设为{v}，谢谢。; "
             "Make it {v} on the {d}./请用{v}来设置{d}。; Change the {d} to {v}./将{d}改成{v}。"
         ),
         _pairs(
             "Adjust the {d}./调一下{d}。; The {d} needs changing./{d}需要改一改。; Change the {d} for me./帮我改改{d}。"
         ),
         _pairs(
-            "Copy the level of the {s} to the {d}./把{s}的数值复制到{d}。; Make the {d} match the {s}./让{d}和{s}一样。; "
-            "Read the {s}, then set the {d} to that./先看{s}，再把{d}设成那个值。; Set the {d} like the {s}./把{d}调得跟{s}相同。"
+            "Copy the level of the {s} to the {d}./把{s}的数值复制到{d}。; "
+            "Make the {d} match the {s}./让{d}和{s}一样。; "
+            "Read the {s}, then set the {d} to that./先看{s}，再把{d}设成那个值。; "
+            "Set the {d} like the {s}./把{d}调得跟{s}相同。"
         ),
         _pairs(
             "Actually, make it {v}./还是改成{v}吧。; No wait, {v}./等等，要{v}。; Use {v}, not {o}./用{v}，别用{o}。"
@@ -68,7 +73,8 @@ WORDINGS = {
     ),
     "dev": Wording(
         (
-            "enumerate examine tune_home tune_ride tune_work progress ask_which seek_ok request_step rest wrap_up reject",
+            "enumerate examine tune_home tune_ride tune_work progress ask_which seek_ok "
+            "request_step rest wrap_up reject",
         ),
         _by_domain(
             "humidifier/加湿器; curtain/窗帘; radiator/散热器",
@@ -83,14 +89,16 @@ WORDINGS = {
         _pairs("Put the {d} on {v}./{d}开到{v}。; Could the {d} go to {v}?/{d}能弄成{v}吗？"),
         _pairs("Do something about the {d}./处理一下{d}。; Tweak the {d}./{d}微调一下。"),
         _pairs(
-            "Whatever the {s} shows, use it for the {d}./{s}是多少，{d}就用多少。; The {d} should equal the {s}./{d}应该等于{s}。"
+            "Whatever the {s} shows, use it for the {d}./{s}是多少，{d}就用多少。; "
+            "The {d} should equal the {s}./{d}应该等于{s}。"
         ),
         _pairs("Sorry, I meant {v}./抱歉，我想说的是{v}。; Forget {o}, go with {v}./不要{o}了，换{v}。"),
         _pairs("It's {}./是{}。; {}, I think./应该是{}。"),
     ),
     "test": Wording(
         (
-            "browse describe apply_home apply_cabin apply_workplace verify find_out authorise have_user_act await_user conclude back_out",
+            "browse describe apply_home apply_cabin apply_workplace verify find_out "
+            "authorise have_user_act await_user conclude back_out",
         ),
         _by_domain(
             "purifier/净化器; awning/遮阳棚; boiler/热水器",
@@ -103,11 +111,13 @@ WORDINGS = {
             "reception/前台; archive/档案室; workshop/车间",
         ),
         _pairs(
-            "Bring the {d} to {v}./麻烦把{d}定在{v}。; {v} is what I need on the {d}./{d}我需要{v}。; Dial the {d} to {v}./{d}拨到{v}。"
+            "Bring the {d} to {v}./麻烦把{d}定在{v}。; "
+            "{v} is what I need on the {d}./{d}我需要{v}。; Dial the {d} to {v}./{d}拨到{v}。"
         ),
         _pairs("The {d} isn't right./{d}不太对。; Sort out the {d}./弄一下{d}。"),
         _pairs(
-            "Give the {d} the same setting as the {s}./给{d}用上{s}的设定。; Carry the {s}'s value over to the {d}./照着{s}的值设置{d}。"
+            "Give the {d} the same setting as the {s}./给{d}用上{s}的设定。; "
+            "Carry the {s}'s value over to the {d}./照着{s}的值设置{d}。"
         ),
         _pairs("On second thought, {v}./想了想，还是{v}。; Scrap {o}, I prefer {v}./{o}算了，我更想要{v}。"),
         _pairs("That would be {}./要的是{}。; Go for {}./选{}。"),

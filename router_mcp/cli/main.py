@@ -20,6 +20,7 @@ COMMANDS = {
     "uninstall": "give a client its servers back",
     "login": "sign in to a remote server with OAuth",
     "approve": "review the tools whose definitions have changed",
+    "corrections": "list, erase or export what the router has learnt",
 }
 
 _DESCRIPTION = """\
@@ -60,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _serving_parser(arguments: list[str]) -> argparse.ArgumentParser:
-    listed = "".join(f"\n  {name:<11}{summary}" for name, summary in COMMANDS.items())
+    listed = "".join(f"\n  {name:<13}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog=NAME,
         usage=f"{NAME} [--upstream FILE] [options]\n       {NAME} COMMAND [options]",

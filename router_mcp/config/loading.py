@@ -50,6 +50,10 @@ def load_config(paths: Sequence[Path], environ: Mapping[str, str] = os.environ) 
             with _located(f'{path}, in "router"'):
                 options = parse_options(Fields(document).table("router"), options, variables)
         files += [path, *variables.files]
+    if options.learn:
+        from router_mcp.corrections import corrections_file, learnt_examples
+
+        options, files = replace(options, learnt=learnt_examples()), [*files, corrections_file()]
     return Config(servers, options, tuple(paths), tuple(files))
 
 

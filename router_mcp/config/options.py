@@ -10,7 +10,7 @@ from router_mcp.config.fields import Fields, check_characters
 from router_mcp.config.filters import ToolFilter
 from router_mcp.config.variables import Variables
 from router_mcp.errors import InputError
-from router_mcp.selection.settings import Fallback, Settings
+from router_mcp.selection.settings import Endpoint, Fallback, Settings
 
 FORMAT_VERSION = 1
 MAX_NAME_LENGTH = 64
@@ -18,9 +18,9 @@ MIN_NAME_LENGTH = 24
 
 _KEYS = (
     *("version", "caution", "fallback", "pinned", "allow", "deny", "hold_changed_tools", "examples"),
-    *("max_name_length", "folder", "workspace", "bare_variables"),
+    *("max_name_length", "folder", "workspace", "bare_variables", "learn", "propose"),
 )
-_FALLBACK_KEYS = ("url", "model", "below", "timeout_seconds", "api_key")
+_ENDPOINT_KEYS = ("url", "model", "timeout_seconds", "api_key")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,10 @@ class Options:
     hold_changed_tools: bool = False
     examples: dict[str, tuple[str, ...]] = field(default_factory=dict)
     max_name_length: int = MAX_NAME_LENGTH
+    learn: bool = False
+    learnt: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By routed name, the requests that were corrected to it."""
+    propose: Endpoint | None = None
 
 
 def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -> Options:
@@ -40,7 +44,9 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
         raise InputError(f'this router-mcp reads "version": {FORMAT_VERSION}; write that, or upgrade router-mcp')
     check_characters(raw)
     _refuse_unknown(raw, _KEYS)
-    caution, hold = fields.number("caution"), fields.flag("hold_changed_tools")
+    caution, hold, learn = fields.number("caution"), fields.flag("hold_changed_tools"), fields.flag("learn")
+    fallback = _endpoint(fields.table("fallback"), (*_ENDPOINT_KEYS, "below"), variables)
+    propose = _endpoint(fields.table("propose"), _ENDPOINT_KEYS, variables)
     length = int(fields.number("max_name_length") or earlier.max_name_length)
     if not MIN_NAME_LENGTH <= length <= MAX_NAME_LENGTH:
         raise InputError(f'"max_name_length" must be from {MIN_NAME_LENGTH} to {MAX_NAME_LENGTH}')
@@ -48,20 +54,22 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
     return Options(
         settings=Settings(
             caution=earlier.settings.caution if caution is None else caution,
-            fallback=_fallback(fields.table("fallback"), variables) or earlier.settings.fallback,
+            fallback=Fallback(**fallback) if fallback else earlier.settings.fallback,
         ),
         pinned=earlier.pinned + (fields.texts("pinned") or ()),
         filters=earlier.filters + (() if own_filter == ToolFilter() else (own_filter,)),
         hold_changed_tools=earlier.hold_changed_tools if hold is None else hold,
         examples=earlier.examples | parse_examples(fields),
         max_name_length=length,
+        learn=earlier.learn if learn is None else learn,
+        propose=Endpoint(**propose) if propose else earlier.propose,
     )
 
 
-def _fallback(raw: dict[str, Any], variables: Variables) -> Fallback | None:
+def _endpoint(raw: dict[str, Any], keys: tuple[str, ...], variables: Variables) -> dict[str, Any]:
     if not raw:
-        return None
-    _refuse_unknown(raw, _FALLBACK_KEYS)
+        return {}
+    _refuse_unknown(raw, keys)
     fields = Fields(raw)
     given: dict[str, Any] = {"url": ""}
     for name in ("url", "model", "api_key"):
@@ -72,7 +80,7 @@ def _fallback(raw: dict[str, Any], variables: Variables) -> Fallback | None:
             given[name] = number
     redaction.remember(given.get("api_key", ""))
     redaction.remember_url(given["url"])
-    return Fallback(**given)
+    return given
 
 
 def _refuse_unknown(raw: dict[str, Any], known: tuple[str, ...]) -> None:

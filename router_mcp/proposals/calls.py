@@ -13,6 +13,7 @@ from router_mcp.errors import InputError
 MAX_CALL_CHARS, MAX_DEPTH = 20_000, 20
 _START = re.compile(r"<tool>\s*([^\s()<>]+)\s*\(")
 _END = re.compile(r"\)\s*</tool>")
+_STRING_OR_NAME = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|(?<![\w.-])(?P<name>[\w.-]++)\s*=""")
 _WORDS = {"true": True, "false": False, "null": None}
 # Each is tried as the end of the call, since one may stand inside a string.
 _MOST_ENDS = 8
@@ -50,17 +51,18 @@ def _value(node: ast.expr | None, depth: int) -> Any:
 
 
 def _arguments(text: str) -> dict[str, Any]:
+    """Read as an object, since Python's calls allow no argument called `from` or `max-results`."""
+    members = _STRING_OR_NAME.sub(lambda found: f'"{found["name"]}":' if found["name"] else found[0], text)
     try:
         with warnings.catch_warnings(action="ignore"):  # about unknown escapes
-            call = ast.parse(f"f({text})", mode="eval").body
+            node = ast.parse(f"{{{members}}}", mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise InputError("the arguments are not written as name=value, name=value") from None
-    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
-        raise InputError("an argument has no name")
-    names = [each.arg for each in call.keywords if each.arg]
-    if len(set(names)) < len(call.keywords):
-        raise InputError("an argument has no name, or is given twice")
-    return {name: _value(each.value, 0) for name, each in zip(names, call.keywords, strict=True)}
+        node = None
+    if not isinstance(node, ast.Dict):
+        raise InputError("the arguments are not written as name=value, name=value")
+    if len(arguments := _value(node, 0)) < len(node.keys):
+        raise InputError("an argument is given twice")
+    return dict(arguments)
 
 
 def parse_call(text: str) -> Call:

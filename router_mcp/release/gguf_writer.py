@@ -18,7 +18,12 @@ _TYPES = {
 }
 _FAMILIES = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen2": gguf.MODEL_ARCH.QWEN2, "qwen3": gguf.MODEL_ARCH.QWEN3}
 # llama.cpp knows the rules that split text into words by name. Each is told by a piece of its JSON.
-_SPLITTERS = {'"individual_digits": true': "smollm", r"\\p{N}{1,3}": "llama-bpe", r"|\\p{N}|": "qwen2"}
+_SPLITTERS = {
+    '"individual_digits": true': "smollm",
+    r"\\p{N}{1,3}": "llama-bpe",
+    r"|\\p{N}|": "qwen2",
+    '"use_regex": true': "gpt-2",
+}
 _Q8_BLOCK = 32
 
 

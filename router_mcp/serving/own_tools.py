@@ -71,6 +71,17 @@ _DEFINITIONS: dict[str, Json] = {
 }
 
 
+_DEFINITIONS["propose_call"] = {
+    **_DEFINITIONS["select_tool"],
+    "description": "Like select_tool, but also writes the call's arguments from the request, and names those that "
+    "are missing. It runs nothing: check the proposal before you call it.",
+}
+
+
+def own_tools(fleet: Fleet, mode: Mode) -> tuple[str, ...]:
+    return OWN_TOOLS_BY_MODE[mode] + (("propose_call",) if fleet.context.options.propose else ())
+
+
 def instructions(fleet: Fleet, mode: Mode) -> str:
     return with_overview(
         "The tools of the user's servers are behind this router. For a task that one of them may cover, call "
@@ -94,6 +105,6 @@ def offered_tools(fleet: Fleet, mode: Mode) -> list[Json]:
     meta = {"anthropic/alwaysLoad": True}
     own = [
         {"name": name, "description": description, **_DEFINITIONS[name], "_meta": meta}
-        for name in OWN_TOOLS_BY_MODE[mode]
+        for name in own_tools(fleet, mode)
     ]
     return own + [route.offered() for route in fleet.catalog.routes.values() if is_offered(route, mode)]

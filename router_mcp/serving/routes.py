@@ -1,7 +1,7 @@
 """The HTTP routes beside /mcp."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from importlib.resources import files
 
 import anyio
@@ -43,6 +43,7 @@ class Routes:
     def all(self) -> list[Route]:
         return [
             Route("/v1/select", self._select, methods=["POST"]),
+            Route("/page/correct", self._correct, methods=["POST"]),
             Route("/healthz", self._health),
             Route("/metrics", self._metrics),
             Route("/page/status", self._status),
@@ -51,6 +52,12 @@ class Routes:
         ]
 
     async def _select(self, request: Request) -> Response:
+        return await self._post(request, self._server.selecting.select)
+
+    async def _correct(self, request: Request) -> Response:
+        return await self._post(request, self._server.selecting.learning.corrected)
+
+    async def _post(self, request: Request, answer: Callable[[object], Awaitable[object]]) -> Response:
         too_large = refuse(413, f"the body is over {MAX_REQUEST_BYTES // 2**20} MB; send fewer or shorter tools")
         if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
             return too_large
@@ -61,7 +68,7 @@ class Routes:
                 if len(body) > MAX_REQUEST_BYTES:
                     return too_large
             arguments = await anyio.to_thread.run_sync(_parse_body, bytes(body))
-            return Response(to_json(await self._server.selecting.select(arguments)), media_type="application/json")
+            return Response(to_json(await answer(arguments) or {}), media_type="application/json")
         except ClientDisconnect:
             return refuse(400, "the body is incomplete")
         except RouterError as error:
@@ -90,6 +97,7 @@ class Routes:
                 "mode": self._server.mode,
                 "model": {"state": selecting.router.state, "problem": selecting.router.problem},
                 "config_problem": self._config_problem(),
+                "learn": selecting.learning.enabled,
                 "servers": servers,
                 "recent": list(selecting.recent),
             }

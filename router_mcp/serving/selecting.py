@@ -13,6 +13,7 @@ from router_mcp.errors import InputError, RouterError
 from router_mcp.selection.background import BackgroundRouter
 from router_mcp.selection.inputs import parse_request
 from router_mcp.selection.result import Selection, shorten
+from router_mcp.serving.learning import Learning
 from router_mcp.serving.limits import MAX_WAITING_SELECTIONS
 from router_mcp.serving.metrics import Metrics
 from router_mcp.upstreams.availability import mark_availability
@@ -35,6 +36,7 @@ class Selecting:
     def __init__(self, fleet: Fleet, router: BackgroundRouter, metrics: Metrics, caution: float | None) -> None:
         self.router = router
         self.recent: deque[Json] = deque(maxlen=_RECENT)
+        self.learning = Learning(fleet)
         self._fleet = fleet
         self._metrics = metrics
         self._caution = caution
@@ -53,7 +55,13 @@ class Selecting:
         if self._started and catalog.tools:
             self.router.warm(catalog.tools)
 
-    async def select(self, arguments: Any) -> Json:
+    async def select(self, arguments: Any, client: object | None = None) -> Json:
+        selection = await self.choose(arguments)
+        standalone = not any(arguments.get(key) for key in ("history", "tools", "available_tools"))
+        self.learning.selected(client, arguments["user_request"], selection, standalone=standalone)
+        return selection.to_dict()
+
+    async def choose(self, arguments: Any) -> Selection:
         if not isinstance(arguments, dict):
             raise InputError('expected an object such as {"user_request": "list my open issues"}')
         if "user_request" not in arguments:
@@ -69,7 +77,7 @@ class Selecting:
         finally:
             self._waiting -= 1
         self._remember(request, selection, time.perf_counter() - began)
-        return selection.to_dict()
+        return selection
 
     async def _select(self, request: str, arguments: Json) -> Selection:
         history = from_json_text(arguments.get("history"))

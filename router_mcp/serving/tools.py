@@ -9,7 +9,7 @@ from router_mcp.errors import InputError, RouterError
 from router_mcp.serving.browsing import UnknownTool, browse, find_route
 from router_mcp.serving.clients import Request
 from router_mcp.serving.eras import tool_for_legacy_client
-from router_mcp.serving.own_tools import OWN_TOOLS_BY_MODE, Mode, is_offered, offered_tools
+from router_mcp.serving.own_tools import Mode, is_offered, offered_tools, own_tools
 from router_mcp.serving.relay import Relay
 from router_mcp.serving.selecting import Selecting
 from router_mcp.upstreams.callers import Json
@@ -47,10 +47,14 @@ class Tools:
     async def call(self, request: Request) -> Json:
         name, arguments = request.params["name"], request.params.get("arguments") or {}
         try:
-            if name not in OWN_TOOLS_BY_MODE[self._mode]:
+            if name not in own_tools(self._fleet, self._mode):
                 return await self._call_directly(name, request)
             if name == "select_tool":
-                return _answer(await self._selecting.select(arguments))
+                return _answer(await self._selecting.select(arguments, _client_of(request)))
+            if name == "propose_call" and (endpoint := self._fleet.context.options.propose):
+                from router_mcp.serving.proposing import propose_call
+
+                return _answer(await propose_call(self._selecting, endpoint, arguments))
             if name == "list_tools":
                 await self._fleet.settle(TOOLS)
                 return _answer(browse(self._fleet, arguments))
@@ -89,8 +93,11 @@ class Tools:
         return await self._forward(route, {**request.params, "arguments": arguments}, request)
 
     async def _forward(self, route: Route, params: Json, request: Request) -> Json:
+        pending = self._selecting.learning.take(_client_of(request))
         result = await self._relay.forward(route.upstream, "tools/call", {**params, "name": route.bare_name}, request)
         self._fleet.note_links(route.upstream, result)
+        if pending and not result.get("isError"):
+            await self._selecting.learning.called(pending, route.name)
         return result
 
     async def _find(self, name: str) -> Route:
@@ -108,6 +115,11 @@ class Tools:
             except UpstreamError as error:
                 raise self._relay.unreachable(owners[0], error) from None
         return find_route(fleet.catalog, name)
+
+
+def _client_of(request: Request) -> object | None:
+    """None for a client over HTTP that has no session, and so can't be told from any other."""
+    return None if request.client is request else request.client
 
 
 def _answer(structured: Json) -> Json:

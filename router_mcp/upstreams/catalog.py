@@ -101,5 +101,6 @@ def _as_tool(route: Route, aliases: tuple[str, ...], options: Options) -> Tool:
         bare_name=route.bare_name,
         input_schema=route.definition["inputSchema"],
         read_only=route.read_only,
-        examples=tuple(text for table in tables for alias in dict.fromkeys(aliases) for text in table.get(alias, ())),
+        examples=tuple(text for table in tables for alias in dict.fromkeys(aliases) for text in table.get(alias, ()))
+        + options.learnt.get(route.name, ()),
     )

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 SEPARATOR = "__"
-OWN_TOOLS = ("select_tool", "list_tools", "call_read_tool", "call_tool")
+OWN_TOOLS = ("select_tool", "list_tools", "call_read_tool", "call_tool", "propose_call")
 
 # A name that must be shortened anyway leaves room for the client's own prefix, such as `mcp__router__`.
 _SHORTENED_LENGTH = 48

@@ -29,6 +29,9 @@ function fill(id, items, cellsOf, whenEmpty) {
   byId(id).replaceChildren(...rows);
 }
 
+// The latest selection, which a correction is about.
+let tried = null;
+
 async function ask(path, body) {
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(path, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers })
@@ -56,7 +59,8 @@ function serverNotes(server) {
 }
 
 async function showStatus() {
-  const { version, mode, model, servers, recent, config_problem: problem } = await ask("page/status");
+  const { version, mode, learn, model, servers, recent, config_problem: problem } = await ask("page/status");
+  byId("correct").hidden = !(learn && tried);
   const modelText = model.state === "failed" ? `no model (${model.problem})` : `model ${model.state}`;
   byId("summary").textContent = `version ${version} · ${mode} mode · ${modelText}`;
   warn(problem && `The last good config is in force. ${problem}`);
@@ -90,7 +94,10 @@ async function select() {
   const verdict = byId("verdict");
   verdict.className = "";
   try {
-    const answer = await ask("v1/select", { user_request: byId("request").value });
+    const request = byId("request").value;
+    const answer = await ask("v1/select", { user_request: request });
+    tried = { user_request: request, selected_tool: answer.selected_tool, candidates: answer.candidates.map((each) => each.name) };
+    byId("names").replaceChildren(...tried.candidates.map((name) => new Option(name)));
     const name = answer.selected_tool === "none" ? ["no tool fits"] : [element("code", "", answer.selected_tool)];
     verdict.replaceChildren(badge(answer.status), ": ", ...name, ` (${percent(answer.confidence)}, by ${answer.decided_by})`);
     byId("note").textContent = answer.note ?? "";
@@ -105,6 +112,12 @@ async function select() {
   }
 }
 
+async function correct() {
+  const tool = byId("right").value.trim();
+  byId("note").textContent = await ask("page/correct", { ...tried, tool })
+    .then(() => `Requests like this one will now lean towards ${tool}.`, (error) => error.message);
+}
+
 function onSubmit(id, action) {
   byId(id).addEventListener("submit", async (event) => {
     event.preventDefault();
@@ -114,6 +127,7 @@ function onSubmit(id, action) {
 }
 
 onSubmit("try", select);
+onSubmit("correct", correct);
 onSubmit("unlock", () => { token = byId("token").value.trim(); });
 byId("search").addEventListener("input", () => showCatalog().catch((error) => warn(error.message)));
 setInterval(() => document.hidden || refresh(), REFRESH_MS);

@@ -1,0 +1,97 @@
+"""Notes a correction when the assistant calls another tool than the selected one, or the user names it on the page."""
+
+import logging
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import anyio
+
+from router_mcp.config.redaction import redact
+from router_mcp.corrections import MAX_DESCRIPTION_CHARS, MAX_REQUEST_CHARS, Correction, Offer, add_correction
+from router_mcp.errors import InputError, RouterError
+from router_mcp.selection.inputs import NONE, Tool, parse_request
+from router_mcp.selection.result import Selection, shorten
+from router_mcp.upstreams.fleet import Fleet
+
+# A later call is likely to be for another request.
+FOLLOWS_SECONDS = 120.0
+_MOST_CLIENTS = 1_000
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pending:
+    request: str
+    selection: Selection
+
+
+class Learning:
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        # By client. None where the client has asked twice, so that it is unknown which selection a call is for.
+        self._pending: dict[object, tuple[float, Pending | None]] = {}
+
+    @property
+    def enabled(self) -> bool:
+        return self._fleet.context.options.learn
+
+    def selected(self, client: object | None, request: str, selection: Selection, *, standalone: bool) -> None:
+        """A request that leans on its history or brings its own tools says nothing about the catalog."""
+        if not self.enabled or client is None:
+            return
+        now, (earlier, _) = time.monotonic(), self._pending.pop(client, (-FOLLOWS_SECONDS, None))
+        usable = standalone and now - earlier >= FOLLOWS_SECONDS and selection.decided_by != "exact_name"
+        self._pending[client] = (
+            now,
+            Pending(request, selection) if usable and selection.status != "unavailable" else None,
+        )
+        if len(self._pending) > _MOST_CLIENTS:
+            del self._pending[next(iter(self._pending))]
+
+    def take(self, client: object | None) -> Pending | None:
+        """Only the first call after a selection tells anything about it."""
+        since, pending = self._pending.pop(client, (0.0, None))
+        return pending if time.monotonic() - since < FOLLOWS_SECONDS else None
+
+    async def called(self, pending: Pending, name: str) -> None:
+        """After a call that succeeded."""
+        selected, routes = pending.selection.selected_tool, self._fleet.catalog.routes
+        # An assistant often looks something up before it calls the tool that changes it.
+        preparing = selected in routes and name in routes and routes[name].read_only and not routes[selected].read_only
+        if self.enabled and name != selected and not preparing:
+            try:
+                await self._add("call", pending.request, selected, name, [c.name for c in pending.selection.candidates])
+            except RouterError as error:
+                logger.warning("%s", error)
+
+    async def corrected(self, given: Any) -> None:
+        if not self.enabled:
+            raise InputError('corrections are off; add "learn": true to the "router" object of the config')
+        if not isinstance(given, dict) or not isinstance(given.get("candidates", []), list):
+            raise InputError('expected {"user_request": "...", "tool": "server__tool"}')
+        request, selected = parse_request(given.get("user_request")), shorten(str(given.get("selected_tool", NONE)))
+        await self._add("page", request, selected, given.get("tool"), given.get("candidates", [])[:10])
+
+    async def _add(
+        self, source: Literal["call", "page"], request: str, selected: str, name: Any, rivals: list[Any]
+    ) -> None:
+        tools: dict[str, Tool] = {tool.name: tool for tool in self._fleet.catalog.tools}
+        if not isinstance(name, str) or name not in tools:
+            raise InputError('"tool" must be the routed name of a tool in the catalog')
+        names = dict.fromkeys(each for each in (*rivals, name) if isinstance(each, str) and each in tools)
+        correction = Correction(
+            source=source,
+            request=shorten(redact(request[:4_000]), MAX_REQUEST_CHARS),
+            selected=selected,
+            tool=name,
+            offered=[
+                Offer(name=each, description=shorten(tools[each].description, MAX_DESCRIPTION_CHARS)) for each in names
+            ],
+        )
+        try:
+            # The file is watched like a config, so this router and any other learn from it at once.
+            await anyio.to_thread.run_sync(add_correction, correction)
+        except OSError as error:
+            raise RouterError(f"can't save the correction: {error}; check the state folder") from error

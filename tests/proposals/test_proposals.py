@@ -1,0 +1,123 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evaluation.chat_models import open_chat_model
+from evaluation.proposals import strategies
+from evaluation.proposals.scoring import PHONE_CALLS, judge, read_cases
+from router_mcp import InputError, Tool, Turn
+from router_mcp.proposals.calls import Call, parse_call
+from router_mcp.proposals.proposal import check
+from tests.mocks.clients import StdioClient, text_of
+from tests.mocks.processes import eventually, mock, tool
+
+SCHEMA = {"properties": {"city": {"type": "string"}, "days": {"type": "integer"}, "unit": {"enum": ["c", "f"]}}}
+SCHEMA |= {"type": "object", "required": ["city", "days"]}
+WEATHER = Tool("forecast", "Weather forecast for a city.", input_schema=SCHEMA)
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
+VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8)
+SEEDED = settings(derandomize=True, deadline=None, max_examples=150)
+
+
+@SEEDED
+@given(st.dictionaries(st.from_regex(r"a_[a-z]{1,5}|from|in", fullmatch=True), VALUES))
+def test_a_written_call_reads_back(arguments):
+    assert parse_call(f"Sure: {Call('a-b.c', arguments)} Done.") == Call("a-b.c", arguments)
+
+
+@SEEDED
+@given(st.text("<>/tol()=,\"'[]{}-1ea \\\n\0*中"))
+def test_any_text_gives_a_call_or_a_reason(text):
+    try:
+        assert parse_call(f"<tool>f({text})</tool>").name == "f"
+    except InputError as error:
+        assert str(error)
+
+
+@pytest.mark.parametrize(
+    "inside", ["a=open('x', 'w')", "1", "a=1, a=2", "**{}", "a=1+1", "a=1e999", "a=" + "[" * 500, "a=1)(b=2"]
+)
+def test_only_named_literals_are_read(inside):
+    with pytest.raises(InputError):
+        parse_call(f"<tool>f({inside})</tool>")
+
+
+def test_the_end_tag_may_stand_in_a_string():
+    assert parse_call("<tool>f(a=')</tool>', b=True)</tool>").arguments == {"a": ")</tool>", "b": True}
+
+
+@pytest.mark.parametrize(
+    ("request_text", "arguments", "status", "missing"),
+    [
+        ("北京三天的天气", {"city": "北京", "days": 3, "unit": "c"}, "proposed", ()),
+        ("and for 2 days?", {"city": "oslo", "days": 2}, "proposed", ()),
+        ("what's the forecast?", {"city": "Paris", "days": 7}, "missing_arguments", ("city", "days")),
+        ("Oslo, 2 days", {"city": "Oslo", "days": None}, "missing_arguments", ("days",)),
+        ("Oslo, 2 days", {"city": "Oslo", "days": "2"}, "invalid", ()),
+        ("Oslo, 2 days", {"city": "Oslo", "days": 2, "unit": "kelvin"}, "invalid", ()),
+        ("Oslo, 2 days", {"town": "Oslo"}, "invalid", ()),
+    ],
+)
+def test_a_call_is_checked_against_its_schema_and_the_conversation(request_text, arguments, status, missing):
+    proposal = check(Call("forecast", arguments), [WEATHER], request_text, [Turn("user", "Is Oslo cold?")])
+    assert (proposal.status, proposal.missing) == (status, missing)
+    assert not set(missing) & set(proposal.call.arguments)
+
+
+def test_the_phone_cases_fit_their_tools_and_the_measures_differ():
+    suite, cases = read_cases(PHONE_CALLS)
+    assert sum(case.row.lang == "zh" for case in cases) >= 200
+    for case in cases:
+        proposal = check(case.call, list(suite.tools.values()), case.row.request, case.row.history)
+        assert (judge(case, strategies.Proposed(proposal, str(case.call))).error, proposal.missing) == (
+            None,
+            case.missing,
+        ), case
+    alarm = next(case for case in cases if case.call.arguments == {"time": "07:30"})
+    written = Call(alarm.call.name, {"time": "7:30"})
+    verdict = judge(
+        alarm, strategies.Proposed(check(written, list(suite.tools.values()), alarm.row.request, ()), str(written))
+    )
+    assert (verdict.name, verdict.exact, verdict.arguments) == (True, False, True)
+
+
+def test_each_strategy_runs_on_a_real_model(real_router):
+    model, request = open_chat_model("HuggingFaceTB/SmolLM2-135M-Instruct"), "What's the forecast for Oslo for 3 days?"
+    tools = [WEATHER, Tool("play", "Play a song.", server="music")]
+    routed = strategies.routed(real_router, model, tools, request, ()).proposal
+    assert routed.call.name == "forecast" and routed.status in ("proposed", "missing_arguments")
+    assert routed.call.arguments.get("city", "Oslo") in request
+    assert all(each(model, tools, request, ()).text for each in (strategies.direct, strategies.hierarchical))
+
+
+def test_propose_call_is_opt_in_and_runs_nothing(tmp_path, http_server):
+    asked = []
+
+    def answer(request):
+        asked.append(json.loads(request.body))
+        message = {"content": json.dumps({"city": "Oslo", "days": 5, "unit": None})}
+        return 200 if len(asked) == 1 else 500, {}, json.dumps({"choices": [{"message": message}]}).encode()
+
+    servers = {"w": mock(tools=[tool("forecast", WEATHER.description, inputSchema=SCHEMA)], plain=True)}
+    with StdioClient(tmp_path / "off", servers) as client:
+        assert "propose_call" not in client.offered()
+    with StdioClient(
+        tmp_path, servers, "--caution", "0.01", "--verbose", router={"propose": {"url": http_server(answer)}}
+    ) as client:
+        assert client.offered()["propose_call"]["annotations"]["readOnlyHint"]
+        history = [{"role": "user", "content": "I'm in Oslo"}]
+        proposal = client.own("propose_call", user_request="weather forecast here", history=history)[
+            "structuredContent"
+        ]
+        assert (proposal["name"], proposal["arguments"], proposal["missing"]) == (
+            "w__forecast",
+            {"city": "Oslo"},
+            ["days"],
+        )
+        assert asked[0]["response_format"]["json_schema"]["schema"]["required"] == ["city", "days", "unit"]
+        assert "HTTP 500" in text_of(client.own("propose_call", user_request="weather forecast"))
+        assert "tools/call" not in client.log
+        client.call("w__forecast", city="Oslo", days=1)
+        assert eventually(lambda: "tools/call" in client.log)
