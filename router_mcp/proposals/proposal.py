@@ -15,7 +15,7 @@ Status = Literal["proposed", "missing_arguments", "invalid", "none"]
 
 # A number can be said in words, so only a conversation with no number at all shows that one was made up.
 _ANY_NUMBER = re.compile(
-    r"\d|[零一二两三四五六七八九十百千半]|最[大小高低亮暗]|静音|\b(zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven"
+    r"\d|[零一二两三四五六七八九十百千半]|最[大小高低亮暗]|静音|满|\b(zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven"
     r"|twelve|\w+teen|\w+ty|hundred|half|noon|midnight|max\w*|min\w*|full|mute|an hour)\b"
 )
 
