@@ -4,4 +4,4 @@ data:
   skip_subsets: [reliability]
 # Its tools fill the large catalogs up to 5,000.
 distractors: seal_tools
-rows: 3000
+rows: 5000

@@ -8,11 +8,12 @@ from data.formats import Row, Suite
 from data.installations import installations
 from data.servers import Server
 from router_mcp.selection.inputs import NONE, Tool
+from router_mcp.selection.keywords import KeywordIndex
 
 # The shares of rows that get each kind of catalog. The rest keep their installation.
 FEW_TOOLS, ONE_SERVER, LARGE, SERVER_MISSING = 0.15, 0.07, 0.08, 0.03
-# An application that offers a handful of tools is often asked for something else.
-FEW_TOOLS_WITHOUT_ANSWER = 0.25
+# An application that offers a handful of tools is often asked for something else, and often for something close.
+FEW_TOOLS_WITHOUT_ANSWER, FEW_TOOLS_ALIKE = 0.25, 0.5
 LARGEST = 5_000
 
 
@@ -27,13 +28,14 @@ def varied_catalogs(servers: Sequence[Server], distractors: Mapping[str, Tool], 
     large = (*(key for server in one_for_each_job.values() for key in server.tools), *extra)
 
     def few_tools(row: Row, server: Server, offered: Sequence[str]) -> Row:
+        wrong = [key for key in chance.choice([server.tools, offered]) if key not in row.right]
+        chance.shuffle(wrong)
+        if wrong and chance.random() < FEW_TOOLS_ALIKE:
+            scores = dict(zip(wrong, KeywordIndex([tools[key] for key in wrong]).scores(row.request), strict=True))
+            wrong.sort(key=lambda key: -scores[key])
         if chance.random() < FEW_TOOLS_WITHOUT_ANSWER:
             row = replace(row, answer=NONE)
-            wrong = [key for key in offered if key not in server.tools] or list(offered)
-        else:
-            wrong = list(chance.choice([server.tools, offered]))
-        right = [] if row.answer == NONE else [row.answer]
-        chosen = dict.fromkeys([*right, *chance.sample(wrong, min(len(wrong), 4))])
+        chosen = [*([] if row.answer == NONE else [row.answer]), *wrong]
         return replace(row, candidates=tuple(chosen)[: chance.choice([1, 1, 2, 3, 4])])
 
     def vary(row: Row, server: Server) -> Row:

@@ -13,14 +13,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from router_mcp.engines.threads import thread_count
 from router_mcp.errors import InputError, ModelError
-from router_mcp.selection.chat import Completion, EndpointModel, Messages, Schema, UnusableReply
+from router_mcp.release.backends import LLAMA, check_backend
+from router_mcp.selection.chat import Completion, EndpointModel, Messages, Schema, UnusableReply, completion_of
 from router_mcp.selection.settings import Endpoint
 
-MODEL_HELP = "a model folder, an adapter or training run folder, a Hub id, or an OpenAI-compatible URL[#MODEL]"
+MODEL_HELP = "a model's, adapter's or run's folder, a GGUF file, a Hub id, or an OpenAI-compatible URL[#MODEL]"
 API_KEY_VARIABLE = "ROUTER_MCP_API_KEY"
 # A CPU may take minutes over a long first prompt.
 ENDPOINT_TIMEOUT_SECONDS = 600
+GGUF_CONTEXT = 8_192
 _ADAPTER_CONFIG = "adapter_config.json"
 
 Schemas = Sequence[Schema | None]
@@ -150,6 +153,28 @@ class TorchModel(BatchModel):
         return constrain
 
 
+class GgufModel(BatchModel):
+    """On llama.cpp, which reads a beginning that two prompts share only once."""
+
+    def __init__(self, file: str) -> None:
+        check_backend(LLAMA, None)
+        from llama_cpp import Llama
+
+        try:
+            threads = {"n_threads": thread_count(), "n_threads_batch": thread_count()}
+            self._model: Any = Llama(file, n_ctx=GGUF_CONTEXT, n_gpu_layers=-1, verbose=False, **threads)
+        except ValueError as error:
+            raise InputError(f"can't load {file}; check the path, or export it again") from error
+
+    def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]:
+        form = schemas[0] and {"type": "json_object", "schema": schemas[0]}
+        options = {"max_tokens": max_tokens, "temperature": 0, "response_format": form}
+        try:
+            return [completion_of(self._model.create_chat_completion(list(batch[0]), **options))]
+        except ValueError as error:
+            raise InputError(f"the model can't read a prompt ({error}); offer fewer or shorter tools") from error
+
+
 class RecordedModel(BatchModel):
     """Keeps each reply in a file, so that a run can be resumed or scored again. Give each model its own file."""
 
@@ -204,6 +229,8 @@ def open_chat_model(model: str | Path, adapter: Path | None = None, *, batch_siz
         key = os.environ.get(API_KEY_VARIABLE)
         endpoint = Endpoint(url=url, model=name or "default", timeout_seconds=ENDPOINT_TIMEOUT_SECONDS, api_key=key)
         return RemoteModel(endpoint, batch_size or 1)
+    if model.endswith(".gguf") and not adapter:
+        return GgufModel(model)
     if adapter is None and (own := _adapter_in(Path(model))):
         return TorchModel(_base_of(own), own, batch_size)
     if adapter is not None and not _adapter_in(adapter):

@@ -15,10 +15,10 @@ _CALL_ROLE = (
     "Answer with one call, written as <tool>name(argument=value)</tool>. Leave out any value that the user has not "
     "given. If no tool fits, answer <tool>none()</tool>."
 )
-# Without them, a small model answers in prose. Neither uses a tool that is on offer.
+# Without them, a small model answers in prose. It leans towards the last one, so that is not the refusal.
 _CALL_EXAMPLES = (
-    ('Request: "把这句话翻译成法语：早上好"', '<tool>translate(text="早上好", language="法语")</tool>'),
     ('Request: "Why is the sky blue?"', "<tool>none()</tool>"),
+    ('Request: "把这句话翻译成法语：早上好"', '<tool>translate(text="早上好", language="法语")</tool>'),
 )
 
 
