@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from data.servers import read_corpus
 from router_mcp import Router, Tool
@@ -30,7 +31,8 @@ def measure(model: Path | None) -> int:
 
     folder = pull(model, progress=True)
     cached, whole = load_models(folder), load_models(folder)
-    whole.small_model.score = whole.small_model.score_uncached  # type: ignore[method-assign]
+    uncached: Any = whole.small_model
+    uncached.score = uncached.score_uncached
     routers = [Router(read_manifest(folder).calibration, models) for models in (cached, whole)]
     for router in routers:
         router.select(rows[0].request, tools)

@@ -69,7 +69,9 @@ def measure(folder: Path, suite: Path, layout: str, gguf: str) -> dict[str, Any]
     (router, watched), load_ms = _timed(lambda: _load(folder, layout, gguf))
     tools, prompt = asked[0][1], block_prompt(folder / "small_model")
     _, index_ms = _timed(lambda: router.select("start the index", tools))
-    cold, warm, model, reading, tokens, right = [], [], [], [], [], 0
+    cold: list[float] = []
+    warm: list[float] = []
+    model, reading, tokens, right = [], [], [], 0
     (process := psutil.Process()).cpu_percent()
     for row, _ in asked:
         for times in (cold, warm):

@@ -26,7 +26,8 @@ TRIED_TOOLS, OTHER_ROWS = 6, 16
 def measure(router: Router) -> dict[str, list[tuple[bool, bool]]]:
     """Whether each row is right, before and after. In each held-out server, the tool that errs most is corrected."""
     servers, chance = load_mix(Mix(), None, {"en"}).validation, random.Random(0)
-    suite, outcomes = installations(servers), defaultdict(list)
+    suite = installations(servers)
+    outcomes: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
     offered = {row.id: row.candidates or () for row in suite.rows}
     for server in servers:
         tools = tuple(replace(suite.tools[key], name=key) for key in offered[server.rows[0].id])

@@ -129,7 +129,7 @@ def is_run(source: str) -> bool:
 def open_reader(source: str, mode: Mode = "score", *, exact: bool = False, layout: Layout | None = None) -> Reader:
     """`source` is a Hub id or model folder, read in the plain layout; or a run, read as it was trained."""
     run = read_run(Path(source)) if is_run(source) else {"config": {"base": source, "layout": "plain"}}
-    config = run["config"]
+    config: Any = run["config"]
     blocks, nf4 = (layout or config.get("layout", "blocks")) == "blocks", run.get("technique") == "qlora"
     tokenizer = load_tokenizer(config["base"])
     model = load_model(

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -79,7 +79,7 @@ def make_report(suite: Suite, predictions: Sequence[Prediction]) -> dict[str, An
 
 def write_report(out: Path, suite: Suite, predictions: Sequence[Prediction], facts: dict[str, Any]) -> dict[str, Any]:
     report = {"format_version": FORMAT_VERSION, **facts, **make_report(suite, predictions)}
-    lines = (
+    lines: Iterable[dict[str, Any]] = (
         {"id": p.row.id, "user_request": p.row.request, "answer": _name(suite, p.row.answer)}
         | {"selected": _name(suite, p.selected), "right": p.is_right, "confidence": p.confidence, "text": p.text}
         for p in predictions

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -54,7 +54,7 @@ def figures_table(results: dict[str, dict[str, Figures]]) -> list[list[str]]:
 
 
 def save(out: Path, predictions: dict[str, list[Prediction]], results: dict[str, dict[str, Figures]]) -> None:
-    lines = (
+    lines: Iterable[dict[str, object]] = (
         {"selector": name, "id": p.row.id, "user_request": p.row.request, "answer": p.row.answer}
         | {"selected": p.selected, "right": p.is_right, "confidence": p.confidence, "ranking": p.ranking}
         for name, each in predictions.items()

@@ -60,7 +60,8 @@ def _violations(world: World, call: Call) -> Iterator[str]:
 
 
 def grade(task: Task, calls: Sequence[Call | None]) -> Grade:
-    world, violations = World(task), []
+    world = World(task)
+    violations: list[str] = []
     for call in calls:
         if call and task.action_of(call.name) in DOMAINS:
             violations += _violations(world, call)

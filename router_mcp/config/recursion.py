@@ -21,7 +21,7 @@ _LAUNCHER = re.compile(r"(.*[/\\])?(uvx?|pipx|py|pythonw?[\d.]*)(\.exe)?", re.IG
 def runs_router(entry: Mapping[str, Any]) -> bool:
     command, args = entry.get("command"), entry.get("args")
     if isinstance(command, dict):
-        command, args = command.get("path"), command.get("args")
+        args, command = command.get("args"), command.get("path")
     words = [str(word) for word in args] if isinstance(args, list) else []
     if _ROUTER.fullmatch(str(command)):
         return True

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from router_mcp.engines.interface import Floats
 from router_mcp.errors import ModelError
@@ -50,7 +51,7 @@ class Architecture:
         )
 
     @property
-    def frequencies(self) -> Floats:
+    def frequencies(self) -> NDArray[np.float64]:
         return float(self.rope["rope_theta"]) ** (-np.arange(0, self.width, 2) / self.width)
 
     @property

@@ -146,8 +146,12 @@ class EncoderPrompt:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
         self._start, self._end = tokenizer.encode("").ids
+        self._special = [token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special]
 
     def _encode(self, text: str) -> list[int]:
+        for token in self._special:
+            # A Unigram vocabulary lists these among its ordinary pieces, where no setting keeps them from matching.
+            text = text.replace(token, f"{token[0]} {token[1:]}")
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def tool(self, tool: Tool) -> list[int]:

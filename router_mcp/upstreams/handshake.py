@@ -1,6 +1,7 @@
 """Agrees on a protocol revision with one upstream, whatever the router's own client speaks."""
 
 import asyncio
+from typing import Any
 
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
@@ -36,7 +37,8 @@ async def shake_hands(connection: Connection, *, probe: bool) -> None:
 async def _initialize_unless_modern(connection: Connection, discovery: asyncio.Future[bool]) -> None:
     initializing = asyncio.ensure_future(_initialize(connection))
     try:
-        await asyncio.wait([discovery, initializing], return_when=asyncio.FIRST_COMPLETED)
+        both: list[asyncio.Future[Any]] = [discovery, initializing]
+        await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
         if not initializing.done() and discovery.result():
             # A server that accepts both is left in the era of the later request.
             await asyncio.wait([initializing], timeout=_PROBE_SECONDS)

@@ -45,7 +45,7 @@ async def reach_remote(key: str, remote: Remote, *, sse: bool) -> AsyncIterator[
                 link.end(str(failure))
             raise _Carrier(failure)
 
-    def new_client(**_: Any) -> httpx2.AsyncClient:
+    def new_client(*_: Any, **__: Any) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
             headers=remote.headers,
             auth=auth,
@@ -59,7 +59,7 @@ async def reach_remote(key: str, remote: Remote, *, sse: bool) -> AsyncIterator[
             if sse:
                 transport = sse_client(
                     remote.url, httpx_client_factory=new_client, max_sse_event_size=MAX_MESSAGE_BYTES
-                )  # type: ignore[arg-type]
+                )
             else:
                 transport = streamable_http_client(
                     remote.url,

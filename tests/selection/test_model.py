@@ -185,3 +185,18 @@ def test_vectors_are_kept_on_disk_by_content(model_folder, home):
     store.write_bytes(b"not a database" * 100)
     assert Router.load(model_folder).select("rain in Oslo?", BILLING) == expected
     assert Router.load(model_folder).unindexed(BILLING) == 0
+
+
+@pytest.mark.xfail(strict=True, reason="the release reads `commit` as the verb, and answers `ambiguous`")
+def test_a_tools_name_used_as_a_noun_does_not_select_it(real_router):
+    described = {"git_log": "Shows the commit logs", "git_commit": "Records changes to the repository"}
+    parameters = {
+        "git_log": ["repo_path", "max_count", "start_timestamp", "end_timestamp"],
+        "git_commit": ["repo_path", "message"],
+    }
+    tools = [
+        Tool(name, text, server="git", input_schema={"properties": dict.fromkeys(parameters[name])})
+        for name, text in described.items()
+    ]
+    selection = real_router.select("Show the commit history of this repository", tools)
+    assert (selection.selected_tool, selection.status) == ("git_log", "selected")

@@ -39,7 +39,7 @@ def test_select_then_call_with_the_real_model(tmp_path, model_folder):
     )
     tasks = [
         ("What time is it in Tokyo right now?", "time__get_current_time", {"timezone": "Asia/Tokyo"}, "+09:00"),
-        ("Show the commit history of this repository", "git__git_log", {"repo_path": str(project)}, "Start the notes"),
+        ("Show me the history of commits", "git__git_log", {"repo_path": str(project)}, "Start the notes"),
         (
             "Make a new folder called drafts",
             "filesystem__create_directory",
