@@ -10,13 +10,13 @@ import numpy as np
 from router_mcp.engines.llama import Llama, Step
 from router_mcp.selection.evidence import CANDIDATES
 from router_mcp.selection.inputs import Tool, Turn
-from router_mcp.selection.prompt import Block, BlockPrompt, Question
+from router_mcp.selection.prompt import BLOCK_TOKENS, Block, BlockPrompt, Question
 from router_mcp.selection.small_model import Scores, choices_of
 
 # Attention walks the whole cache, so every further block slows all selections a little.
 CACHED_BLOCKS = 64
-# Above the longest block, and above the longest question.
-BLOCK_TOKENS, QUESTION_TOKENS = 96, 320
+# Above the longest question.
+QUESTION_TOKENS = 320
 # Sequence 0 is the prefix. Each tool of a shortlist has one for its label, and one for its verdict.
 _LABELS, _VERDICTS, _FIRST_BLOCK = 1, 1 + CANDIDATES, 1 + 2 * CANDIDATES
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from router_mcp.engines.interface import Floats, Integers, Memory
+from router_mcp.engines.table import Table
 from router_mcp.engines.threads import thread_count
 from router_mcp.errors import ModelError
 
@@ -30,21 +30,17 @@ class _Graph:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
             self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
-            # Mapped, so that only the rows of words that occur take memory.
-            self._embeddings = np.load(folder / EMBEDDINGS, mmap_mode="r")
+            self._embeddings = Table(folder / EMBEDDINGS)
         except Exception as error:  # onnxruntime's errors have no common base
             raise ModelError(
                 f"onnxruntime {onnxruntime.__version__} can't load {folder}: {error}. "
                 "Upgrade onnxruntime, or delete the model folder and run `router-mcp pull`"
             ) from error
 
-    def _embed(self, tokens: Any) -> Floats:
-        return np.asarray(self._embeddings[tokens], dtype=np.float32)
-
 
 class OnnxEncoder(_Graph):
     def encode(self, tokens: Sequence[int]) -> tuple[Floats, Floats, Floats]:
-        inputs = {"embedded": self._embed(list(tokens)), "positions": np.arange(len(tokens), dtype=np.int64)}
+        inputs = {"embedded": self._embeddings.rows(tokens), "positions": np.arange(len(tokens), dtype=np.int64)}
         whole, by_token, weights = self._session.run(None, inputs)
         return whole[0], by_token, weights[:, 0]
 
@@ -52,7 +48,7 @@ class OnnxEncoder(_Graph):
 class OnnxDecoder(_Graph):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self._outputs = np.load(folder / OUTPUTS, mmap_mode="r") if (folder / OUTPUTS).exists() else self._embeddings
+        self._outputs = Table(folder / OUTPUTS) if (folder / OUTPUTS).exists() else self._embeddings
         past = [each for each in self._session.get_inputs() if each.name.startswith("past")]
         self._past_names = [each.name for each in past]
         heads, _, width = past[0].shape
@@ -64,14 +60,13 @@ class OnnxDecoder(_Graph):
         states, memory = self._session.run(
             None,
             {
-                "embedded": self._embed(tokens),
+                "embedded": self._embeddings.rows(tokens),
                 "positions": positions.astype(np.int64)[None],
                 "mask": np.where(sees, np.float32(0), np.float32(HIDDEN)),
                 **dict(zip(self._past_names, np.concatenate([self._no_past, *past], axis=2), strict=True)),
             },
         )
-        # A copy, since the result would otherwise pin a piece of onnxruntime's arena for as long as it is cached.
-        return states, memory.copy()
+        return states, memory
 
     def output_vectors(self, tokens: Integers) -> Floats:
-        return np.asarray(self._outputs[tokens], dtype=np.float32)
+        return self._outputs.rows(tokens)

@@ -17,10 +17,6 @@ class Cache(Generic[Key, Value]):
         self._entries: OrderedDict[Key, Value] = OrderedDict()
         self._lock = threading.Lock()
 
-    @property
-    def nearly_full(self) -> bool:
-        return self._used > 0.9 * self._capacity
-
     def get(self, key: Key) -> Value | None:
         with self._lock:
             if (value := self._entries.get(key)) is not None:

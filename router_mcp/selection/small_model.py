@@ -7,12 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from router_mcp.engines.interface import DecoderEngine, Floats, Memory
-from router_mcp.selection.cache import Cache
+from router_mcp.selection.block_store import BlockStore
 from router_mcp.selection.inputs import Tool, Turn
 from router_mcp.selection.prompt import Block, BlockPrompt, Question
-
-# A block takes about 0.6 MB.
-CACHE_BYTES = 96 * 2**20
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ def choices_of(question: Question, edge_logits: Floats) -> Floats:
 class SmallModel:
     def __init__(self, engine: DecoderEngine, prompt: BlockPrompt) -> None:
         self._engine, self._prompt = engine, prompt
-        self._blocks: Cache[Block, Memory] = Cache(CACHE_BYTES, lambda memory: memory.nbytes)
+        self._blocks = BlockStore()
         self._prefix = self._read_causal(prompt.prefix, [])
         yes, no = engine.output_vectors(np.array([prompt.yes, prompt.no]))
         self._yes_or_no = yes - no
@@ -50,11 +47,12 @@ class SmallModel:
         return self._engine.read(np.array(tokens), start + np.arange(len(tokens)), sees, past)[1]
 
     def _memory(self, block: Block) -> Memory:
-        memory = self._blocks.get(block)
-        return self._blocks.put(block, self._read_causal(block.tokens, [self._prefix])) if memory is None else memory
+        if (memory := self._blocks.get(block)) is None:
+            self._blocks.put(block, memory := self._read_causal(block.tokens, [self._prefix]))
+        return memory
 
     def warm(self, tool: Tool) -> bool:
-        if room := not self._blocks.nearly_full:
+        if room := self._blocks.has_room:
             self._memory(self._prompt.block(tool))
         return room
 
