@@ -6,50 +6,45 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from data.formats import Row
-from data.installations import installations
-from data.mix import Mix, load_mix
+from data.generate import DEFAULT_SIZE, reference_dataset
+from data.generation.rows import Record
+from data.generation.templates import essence
 from evaluation.bootstrap import paired
 from evaluation.metrics import share
 from evaluation.tables import markdown
 from router_mcp import Router, Tool
+from router_mcp.cli.select import REFERENCE_CATALOG, read_tools
 from router_mcp.errors import run_command
-from router_mcp.selection.inputs import NONE
 
 CORRECTIONS = 5
-# Of each server: the tools that are tried for errors, and the rows of its other tools that are scored.
-TRIED_TOOLS, OTHER_ROWS = 6, 16
+# For each tool: the requests that are searched for errors, and its new requests and the others' that are scored.
+TRIED_ROWS, NEW_ROWS, OTHER_ROWS = 40, 30, 30
 
 
 def measure(router: Router) -> dict[str, list[tuple[bool, bool]]]:
-    """Whether each row is right, before and after. In each held-out server, the tool that errs most is corrected."""
-    servers, chance = load_mix(Mix(), None, {"en"}).validation, random.Random(0)
-    suite = installations(servers)
+    """Whether each row is right, before and after. New requests are from other templates than the corrected ones."""
+    tools, splits, chance = read_tools(REFERENCE_CATALOG), reference_dataset(DEFAULT_SIZE), random.Random(0)
     outcomes: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
-    offered = {row.id: row.candidates or () for row in suite.rows}
-    for server in servers:
-        tools = tuple(replace(suite.tools[key], name=key) for key in offered[server.rows[0].id])
-        rows: dict[str, list[Row]] = defaultdict(list)
-        for row in chance.sample(server.rows, len(server.rows)):
-            rows[row.answer] += [] if row.history else [row]
+    seen, unseen = (
+        list({essence(row["user_request"]): row for row in rows if row["subset"] != "missing_tool"}.values())
+        for rows in (splits["train"], splits["validation"] + splits["test"])
+    )
 
-        def right(row: Row, among: Sequence[Tool]) -> bool:
-            return router.select(row.request, among).selected_tool == row.answer
+    def right(row: Record, among: Sequence[Tool]) -> bool:
+        return bool(router.select(row["user_request"], among).selected_tool == row["answer"])
 
-        # The tool is chosen by its first rows alone, so that its new rows are no worse than usual.
-        eligible = [key for key in rows if key != NONE and len(rows[key]) > CORRECTIONS]
-        errors = {key: sum(not right(row, tools) for row in rows[key][:CORRECTIONS]) for key in eligible[:TRIED_TOOLS]}
-        if not errors:
+    for tool in tools:
+        tried = [row for row in seen if row["answer"] == tool.name][:TRIED_ROWS]
+        errors = tuple(islice((row["user_request"] for row in tried if not right(row, tools)), CORRECTIONS))
+        if len(errors) < CORRECTIONS:
             continue
-        chosen = max(errors, key=errors.__getitem__)
-        examples = tuple(row.request for row in rows[chosen][:CORRECTIONS])
-        taught = tuple(replace(tool, examples=examples) if tool.name == chosen else tool for tool in tools)
-        others = [row for key in rows if key != chosen for row in rows[key]]
-        groups = {"new requests for the corrected tool": rows[chosen][CORRECTIONS:]}
-        groups["other requests to its server"] = chance.sample(others, min(OTHER_ROWS, len(others)))
-        for name, group in groups.items():
+        taught = tuple(replace(each, examples=errors) if each is tool else each for each in tools)
+        new = [row for row in unseen if row["answer"] == tool.name][:NEW_ROWS]
+        others = chance.sample([row for row in unseen if row["answer"] != tool.name], OTHER_ROWS)
+        for name, group in (("new requests for the corrected tool", new), ("for other tools, or none", others)):
             outcomes[name] += [(right(row, tools), right(row, taught)) for row in group]
     return outcomes
 

@@ -2,23 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from router_mcp import InputError, Router, Tool, Turn
-from router_mcp.proposals.calls import parse_call
-from router_mcp.proposals.proposal import Proposal, check
+from router_mcp.proposals.calls import Call, parse_call
+from router_mcp.proposals.proposal import Proposal, check, properties_of, required_of
 from router_mcp.proposals.routed import conversation, propose_routed, signature
 from router_mcp.selection.chat import ChatModel, quoted
 from router_mcp.selection.inputs import NONE
 
 CALL_TOKENS, CATEGORY_TOKENS = 64, 8
+_SAMPLES = {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
 _CALL_ROLE = (
     "Answer with one call, written as <tool>name(argument=value)</tool>. Leave out any value that the user has not "
     "given. If no tool fits, answer <tool>none()</tool>."
-)
-# Without them, a small model answers in prose. It leans towards the last one, so that is not the refusal.
-_CALL_EXAMPLES = (
-    ('Request: "Why is the sky blue?"', "<tool>none()</tool>"),
-    ('Request: "把这句话翻译成法语：早上好"', '<tool>translate(text="早上好", language="法语")</tool>'),
 )
 
 
@@ -30,10 +27,22 @@ class Proposed:
     text: str
 
 
+def _sample_call(tool: Tool) -> Call:
+    def sample(schema: Any) -> Any:
+        schema = schema if isinstance(schema, dict) else {}
+        return (schema.get("enum") or [_SAMPLES.get(str(schema.get("type")), "…")])[0]
+
+    return Call(tool.name, {name: sample(properties_of(tool).get(name)) for name in required_of(tool)})
+
+
 def direct(model: ChatModel, tools: Sequence[Tool], request: str, history: Sequence[Turn]) -> Proposed:
-    messages = [{"role": "system", "content": "\n".join([_CALL_ROLE, "Tools:", *map(signature, tools)])}]
-    for asked, answered in _CALL_EXAMPLES:
-        messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": answered}]
+    messages = [{"role": "system", "content": _CALL_ROLE}]
+    # Each tool comes with a sample call. A small model would copy a lone example, whatever is asked.
+    for tool in tools:
+        messages += [
+            {"role": "user", "content": f"Tool: {signature(tool)}"},
+            {"role": "assistant", "content": str(_sample_call(tool))},
+        ]
     text = model.complete([*messages, {"role": "user", "content": conversation(request, history)}], CALL_TOKENS).text
     try:
         return Proposed(check(parse_call(text), tools, request, history), text)
