@@ -2,8 +2,9 @@
 
 import hashlib
 import random
+from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -36,6 +37,8 @@ class Mix(BaseModel):
 class Split:
     train: list[Server]
     validation: list[Server]
+    # By source, the rows in another language or a skipped subset, or beyond the source's limit.
+    left_out: Counter[str] = field(default_factory=Counter)
 
 
 def held_out(server: Server) -> bool:
@@ -69,6 +72,8 @@ def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: in
         random.Random(seed).shuffle(ids)
         split.train.extend(_bundled(_with_rows(train, set(ids[:most])), random.Random(seed)))
         split.validation.extend(_with_rows(validation, wanted))
+        if most != 0:
+            split.left_out[servers[0].source] += sum(len(server.rows) for server in train) - len(ids[:most])
     return split
 
 

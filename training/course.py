@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -104,6 +105,8 @@ def make_course(config: SftConfig, suites: Path | None, encoder: Path | None, mo
         return Part(rows_of(servers), len(lessons), open_part)
 
     split = load_mix(config.data, suites, {"en"}, config.seed)
+    for source, count in (+split.left_out).items():
+        print(f"{source}: {count} rows are left out, as not English, skipped or over its limit", file=sys.stderr)
     return (
         part(split.train, lessons_of(split.train, config, config.epochs)[:most]),
         part(split.validation, lessons_of(split.validation, config, 1)[:most_held_out]),

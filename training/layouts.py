@@ -1,7 +1,9 @@
 """The two layouts that a model is trained in: how lessons become a batch, and what its loss is."""
 
 import random
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, Protocol
 
 import torch
@@ -24,6 +26,9 @@ Hits = dict[str, list[bool]]
 class Layout(Protocol):
     attention: str | None
 
+    def check(self, examples: Iterable[Any]) -> None:
+        """Before training starts, refuse or report what doesn't fit."""
+
     def batch(self, examples: Sequence[Any]) -> Any: ...
 
     def loss(self, model: Any, head: Tensor, batch: Any) -> tuple[Tensor, Hits]:
@@ -38,6 +43,14 @@ class Blocks:
     def __init__(self, tokenizer: Any) -> None:
         self.prompt = BlockPrompt(plain_text_tokenizer(tokenizer.backend_tokenizer.to_str()))
         self._band = GPU_BAND if on_gpu() else CPU_BAND
+
+    def check(self, examples: Iterable[Decision]) -> None:
+        tool_fits = cache(lambda tool: self.prompt.reads_whole("", [tool]))
+        cut = sum(
+            not (all(map(tool_fits, each.shortlist)) and self.prompt.reads_whole(each.request, [])) for each in examples
+        )
+        if cut:
+            print(f"{cut} rows have a request or description that is read only in part, as in serving", file=sys.stderr)
 
     def batch(self, examples: Sequence[Decision]) -> Pack:
         return pack(self.prompt, examples, self._band)
@@ -80,6 +93,10 @@ class Plain:
         if (length := len(prompt) + len(answer)) > self._max_tokens:
             raise InputError(f"{chat.origin} has {length} tokens; shorten it, or raise max_tokens ({self._max_tokens})")
         return prompt, answer
+
+    def check(self, examples: Iterable[Chat]) -> None:
+        for chat in examples:
+            self.tokens(chat)
 
     def batch(self, examples: Sequence[Chat]) -> dict[str, Tensor]:
         prompts, answers = zip(*map(self.tokens, examples), strict=True)

@@ -87,7 +87,7 @@ def with_adapter(model: Any, technique: Technique, lora: Lora, adalora: AdaLora,
         raise InputError("adalora.target_rank must be below lora.rank, which is the initial rank")
     first, last = int(adalora.warm_up * steps), int(adalora.final * steps)
     if steps - last < 2:
-        raise InputError(f"AdaLoRA can't prune in {steps} steps; train for at least 3")
+        raise InputError(f"AdaLoRA can't prune in {steps} steps; train for more, or lower adalora.final")
     config = AdaLoraConfig(
         init_r=lora.rank,
         target_r=adalora.target_rank,

@@ -52,10 +52,7 @@ def train(arguments: argparse.Namespace, config: SftConfig, name: str, out: Path
     tokenizer = methods.load_tokenizer(config.base)
     layout: Layout = Blocks(tokenizer) if config.layout == "blocks" else Plain(tokenizer, config.max_tokens)
     parts = [(part.open(), part.lessons) for part in (taught, held_out)]
-    if isinstance(layout, Plain):
-        # A row that is too long stops the run now, and not hours into it.
-        for chat in (chat for examples, count in parts for at in range(count) for chat in examples(at)):
-            layout.tokens(chat)
+    layout.check(example for examples, count in parts for at in range(count) for example in examples(at))
     dtype = torch.bfloat16 if fast_bfloat16() else torch.float32
     model = methods.load_model(config.base, dtype, layout.attention, config.qlora if technique == "qlora" else None)
     facts: dict[str, Any] = {"base_weights_mb": round(model.get_memory_footprint() / 2**20, 1)}

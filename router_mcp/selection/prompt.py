@@ -99,6 +99,13 @@ class BlockPrompt:
         name = keep_ends(self._encode(f" {label(tool)}"), LABEL_TOKENS)
         return Block((*server, *description, *parameters, *self._arrow, *name, self._end), tuple(name))
 
+    def reads_whole(self, request: str, tools: Sequence[Tool]) -> bool:
+        descriptions = (len(self._encode(f": {clean(tool.description)}")) for tool in tools)
+        return (
+            len(self._encode(f" {request_text(request)}")) <= REQUEST_TOKENS
+            and max(descriptions, default=0) <= DESCRIPTION_TOKENS
+        )
+
     def question(self, request: str, history: Sequence[Turn], blocks: Sequence[Block]) -> Question:
         tokens = [*self._request, *keep_ends(self._encode(f" {request_text(request)}"), REQUEST_TOKENS), *self._arrow]
         if earlier := history_text(history):

@@ -151,3 +151,18 @@ def test_the_compared_methods_get_every_generated_row_with_all_of_its_tools():
     assert len(generated) == 8_000
     assert sorted((decision.request, decision.right[-1]) for decision in decisions) == sorted(generated)
     assert max(len(decision.shortlist) for decision in decisions) == 30
+
+
+def test_rows_that_are_left_out_or_read_in_part_are_counted(tiny_hub, tmp_path, capsys):
+    (tmp_path / "tools.jsonl").write_text(json.dumps({"id": "t", "name": "t", "description": "Weather."}))
+    rows = [{"user_request": text, "answer": "t"} for text in ("rain?", "明天下雨吗", "will it rain " * 40)]
+    (tmp_path / "requests.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    config = {
+        "base": str(tiny_hub.base("llama")),
+        "learning_rate": 0.01,
+        "data": {"corpus": 0, "paths": [str(tmp_path)]},
+    }
+    (tmp_path / "run.yaml").write_text(json.dumps({**config, "shortlist_base": str(tiny_hub.base("bert"))}))
+    assert sft.main(command(tmp_path / "run", tmp_path / "out")) == 0
+    said = capsys.readouterr().err
+    assert "1 rows are left out" in said and "1 rows have a request or description that is read only in part" in said
