@@ -32,12 +32,22 @@ async def select(client: Client, request: str) -> dict[str, Any]:
     return dict(answer)
 
 
+async def wait_for_servers(client: Client) -> None:
+    """A person takes longer to type than the servers take to start."""
+    while True:
+        servers = (await client.call_tool("list_tools")).structured_content["servers"]
+        if all(server["state"] != "starting" for server in servers):
+            return
+        await asyncio.sleep(0.2)
+
+
 async def show(config: Path, calls: list[tuple[str, dict[str, Any]]]) -> None:
     command = ["-m", "router_mcp", "--upstream", str(config)]
     with (config.parent / "router.log").open("w") as log:
         router = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
         async with Client(stdio_client(router, errlog=log)) as client:
             print("The assistant sees:", ", ".join(tool.name for tool in (await client.list_tools()).tools))
+            await wait_for_servers(client)
             for request, arguments in calls:
                 name = (await select(client, request))["selected_tool"]
                 result = await client.call_tool("call_tool", {"name": name, "arguments": arguments})

@@ -13,6 +13,18 @@ from router_mcp import Router
 pytest_plugins = ["tests.tiny"]
 
 ROOT = Path(__file__).parent.parent
+# `tiny` takes minutes to train, so only one worker should.
+NEED_TINY = ("test_release", "test_release_training", "test_pull")
+SLOWEST_FIRST = (*NEED_TINY, "test_parity", "test_research", "test_methods", "test_bench")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays on one worker, and neither worker is left alone with a long one at the end."""
+    places = {name: place for place, name in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("tiny" if item.path.stem in NEED_TINY else item.path.stem))
 
 
 @pytest.fixture(scope="session", autouse=True)

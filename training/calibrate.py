@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import logsumexp
 from tqdm import tqdm
 
@@ -40,6 +40,7 @@ FITS = {
 # Sharing a word with the request, or being named in it, is never held against a tool, whatever one sample says.
 NEVER_NEGATIVE = ("keywords", "name", "server")
 RIDGE = 1e-3
+LEAST_FACTOR = 0.1
 FEWEST_ROWS = 20
 
 
@@ -99,6 +100,25 @@ def fit(samples: Sequence[Sample], names: Collection[str]) -> dict[str, float]:
     return {name: round(float(weight), 4) for name, weight in zip(names, weights, strict=True)}
 
 
+def temper(samples: Sequence[Sample], weights: Mapping[str, float]) -> dict[str, float]:
+    """`fit` can't see the rows whose right tool is no candidate, so it is overconfident if the shortlist is weak.
+
+    One factor on all weights keeps their ranking, and fits the best answer's probability to how often it is right.
+    """
+    logits = np.full((len(samples), CANDIDATES + 1), np.nan)
+    for row, sample in zip(logits, samples, strict=True):
+        columns = sample.columns
+        row[: len(sample.answers)] = sum(weight * columns[name] for name, weight in weights.items())
+    right = np.array([s.answers[at] in s.row.right for s, at in zip(samples, np.nanargmax(logits, 1), strict=True)])
+    behind = logits - np.nanmax(logits, axis=1, keepdims=True)
+
+    def brier_score(factor: float) -> float:
+        return float(((1 / np.nansum(np.exp(factor * behind), axis=1) - right) ** 2).mean())
+
+    factor = minimize_scalar(brier_score, bounds=(LEAST_FACTOR, 1), method="bounded").x
+    return {name: round(float(factor * weight), 4) for name, weight in weights.items()}
+
+
 def validation_suite(config: CalibrationConfig, suites: Path | None) -> Suite:
     servers = load_mix(config.data, suites, {"en", "zh"}).validation
     distractors = read_suite(suites / config.distractors).tools if suites and config.distractors else {}
@@ -112,7 +132,7 @@ def write_calibration(release: Path, samples: Sequence[Sample]) -> None:
         if len(chosen) < FEWEST_ROWS:
             print(f"{name}: only {len(chosen)} rows, so its weights stay as they are")
             continue
-        weights = manifest.calibration[name] = fit(chosen, names)
+        weights = manifest.calibration[name] = temper(chosen, fit(chosen, names))
         result = figures([Prediction.of(s.row, decide(s.evidence, weights, Settings().caution)) for s in chosen])
         manifest.scores[f"validation/{name}"] = asdict(result)
         print(f"{name}: first {result.first}, selected {result.selected}, top 5 {result.top5}, none {result.none}")

@@ -6,13 +6,17 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from router_mcp.selection.evidence import Evidence
+from router_mcp.selection.evidence import SHORTLIST, Evidence
 
 Weights = Mapping[str, float]
 Column = NDArray[np.float64]
 
 # Nothing was fitted for a user's own model, and chat models are surer than they should be.
 OWN_MODEL_WEIGHT = 0.5
+# On held-out servers, leaving this much of the encoder's probability unread changes 1% of the answers, for no loss.
+UNREAD_SHARE = 0.2
+# The small model's choice needs a rival.
+SHORTEST_LIST = 2
 
 
 def with_own_model(calibration: Mapping[str, Weights]) -> dict[str, Weights]:
@@ -56,3 +60,11 @@ def features(evidence: Evidence) -> dict[str, Column]:
 def probabilities(evidence: Evidence, weights: Weights) -> Column:
     logits = np.sum([weights.get(name, 0.0) * column for name, column in features(evidence).items()], axis=0)
     return np.exp(logits - np.logaddexp.reduce(logits))
+
+
+def shortlist_length(calibration: Mapping[str, Weights], evidence: Evidence) -> int:
+    """The fewest candidates that hold most of the encoder's probability; all six if it thinks `none` likely."""
+    if "encoder" not in calibration:
+        return SHORTLIST
+    unread = 1 - probabilities(evidence, calibration["encoder"])[:-1].cumsum()
+    return min(max(int((unread > UNREAD_SHARE).sum()) + 1, SHORTEST_LIST), SHORTLIST)

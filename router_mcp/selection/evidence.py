@@ -1,6 +1,6 @@
 """From a catalog to a few candidates, with what each reader thinks of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -77,7 +77,8 @@ def keyword_evidence(query: Query, index: Index) -> Evidence:
     return _with_keywords("keywords", query, index, _best(scores, query.allowed, CANDIDATES), scores)
 
 
-def model_evidence(query: Query, index: Index, models: Models) -> Evidence:
+def model_evidence(query: Query, index: Index, models: Models, to_read: Callable[[Evidence], int]) -> Evidence:
+    """`to_read` says, from the encoder's evidence, how many candidates the small model gets."""
     vectors, keywords = index.vectors(models), index.keywords.scores(query.request)
     request = models.encoder(query.language).request(query.request, query.history)
     handicaps = vectors.examples * np.float32(EXAMPLE_HANDICAP)
@@ -98,9 +99,11 @@ def model_evidence(query: Query, index: Index, models: Models) -> Evidence:
     readable = query.language == entries[0].language == "en"
     places = [entry.place for entry in entries]
     evidence = _with_keywords("joined" if readable else "multilingual", query, index, places, keywords)
-    shortlist = [_as_read(entry, index) for entry in entries[:SHORTLIST]]
-    scores = models.small_model.score(query.request, query.history, shortlist) if readable else None
-    return replace(evidence, whole=whole[chosen], by_token=by_token[chosen], small_model=scores)
+    evidence = replace(evidence, whole=whole[chosen], by_token=by_token[chosen])
+    if not readable:
+        return evidence
+    shortlist = [_as_read(entry, index) for entry in entries[: to_read(evidence)]]
+    return replace(evidence, small_model=models.small_model.score(query.request, query.history, shortlist))
 
 
 def _as_read(entry: Entry, index: Index) -> Tool:

@@ -3,12 +3,13 @@
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from router_mcp.release.manifest import BUNDLED, read_manifest
 from router_mcp.selection.cache import Cache
-from router_mcp.selection.calibration import Weights, with_own_model
+from router_mcp.selection.calibration import Weights, shortlist_length, with_own_model
 from router_mcp.selection.decision import by_exact_name, decide, in_unread_language
 from router_mcp.selection.evidence import Evidence, keyword_evidence, make_query, model_evidence
 from router_mcp.selection.fallback import second_opinion
@@ -104,7 +105,7 @@ class Router:
         # Outside the lock: a new catalog must not hold up selections among known ones.
         index.vectors(self._models)
         with self._turn:
-            return model_evidence(query, index, self._models)
+            return model_evidence(query, index, self._models, partial(shortlist_length, self.calibration))
 
     def _index(self, tools: Tools) -> Index:
         if (latest := self._latest) and latest[0] is tools:

@@ -89,7 +89,12 @@ class Selecting:
         await self._fleet.settle(TOOLS)
         await self._fleet.refresh(TOOLS, older_than=_TOOLS_FRESH_SECONDS, wait=0)
         catalog = self._fleet.catalog
-        return mark_availability(await self._run(request, catalog.tools, history), request, self._fleet, catalog)
+        selection = await self._run(request, catalog.tools, history)
+        # The first selection waits seconds for the model, in which slow servers list their tools.
+        if self._fleet.catalog is not catalog:
+            catalog = self._fleet.catalog
+            selection = await self._run(request, catalog.tools, history)
+        return mark_availability(selection, request, self._fleet, catalog)
 
     async def _run(self, request: str, tools: Any, history: Any) -> Selection:
         settings = self._fleet.context.options.settings

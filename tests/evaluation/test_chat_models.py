@@ -73,7 +73,7 @@ def test_an_endpoint_is_asked_once_for_a_recorded_reply(http_server, tmp_path, m
 
 
 def test_what_cannot_be_opened_is_explained(http_server, tiny, tmp_path):
-    with pytest.raises(InputError, match="give a model folder"):
+    with pytest.raises(InputError, match="give a model's, adapter's or run's folder"):
         open_chat_model(tmp_path)
     with pytest.raises(InputError, match="no adapter_config"):
         open_chat_model(tiny / "base", tmp_path)

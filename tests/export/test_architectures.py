@@ -12,6 +12,7 @@ from safetensors.numpy import save_file
 from export import gguf
 from export.gguf import export_gguf
 from router_mcp import Tool, Turn
+from router_mcp.release.graphs.builder import Builder
 from router_mcp.release.graphs.decoder import write_decoder
 from router_mcp.release.load import block_prompt, load_small_model
 from router_mcp.release.weights import Weights
@@ -52,8 +53,12 @@ def scores_of(scorer):
     return np.concatenate([scores.choices, scores.verdicts])
 
 
-def test_our_onnx_graph_scores_as_torch_does(family, tmp_path):
-    folder, expected = family
+def unquantised_linear(builder, x, weight, bias):
+    return builder.op("Add", builder.op("MatMul", x, builder.constant(weight.T)), builder.constant(bias))
+
+
+def onnx_scores(folder, tmp_path):
+    tmp_path.mkdir()
     weights = Weights(folder)
     neutral = {
         f"{n}.input": np.repeat(np.float32([[0], [1]]), weights[n].shape[1], 1) for n in weights.names if "proj.w" in n
@@ -61,7 +66,15 @@ def test_our_onnx_graph_scores_as_torch_does(family, tmp_path):
     save_file(neutral, tmp_path / "statistics")
     write_decoder(json.loads((folder / "config.json").read_bytes()), Weights(folder, tmp_path / "statistics"), tmp_path)
     (tmp_path / "tokenizer.json").write_bytes((folder / "tokenizer.json").read_bytes())
-    assert scores_of(load_small_model(tmp_path)) == pytest.approx(expected, abs=0.2)
+    return scores_of(load_small_model(tmp_path))
+
+
+def test_our_onnx_graph_scores_as_torch_does(family, tmp_path, monkeypatch):
+    folder, expected = family
+    # 8-bit rounding moves each score of so narrow a model by about 0.1, and differently on each processor.
+    assert np.abs(onnx_scores(folder, tmp_path / "quantised") - expected).mean() < 0.15
+    monkeypatch.setattr(Builder, "linear", unquantised_linear)
+    assert onnx_scores(folder, tmp_path / "exact") == pytest.approx(expected, abs=0.01)
 
 
 def test_llama_cpp_scores_as_torch_does_also_after_its_cache_has_turned_over(family, llama, tmp_path):

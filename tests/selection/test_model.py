@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from router_mcp import Router, Settings, Tool
+from router_mcp import Router, Settings, Tool, Turn
 from router_mcp.cli.select import REFERENCE_CATALOG
 from router_mcp.release.load import load_models
 from router_mcp.selection.inputs import parse_tools
@@ -68,6 +68,20 @@ def test_cached_uncached_and_reordered_blocks_score_alike(models):
     # What is left is 8-bit rounding; a wrong mask or position moves these logits by whole units.
     assert np.abs(gaps).mean() < 0.1
     assert np.abs(gaps).max() < 0.5
+
+
+def test_the_longest_prompt_is_read_with_and_without_the_cache(models):
+    long = " ".join(f"word{at}" for at in range(200))
+    schema = {"properties": {word: {} for word in long.split()}}
+    tools = [Tool(f"{name}_{long[:99]}", long, input_schema=schema, server=long) for name in "abcdef"]
+    asked = long, (Turn("user", long), Turn("assistant", long)), tools
+    cached, uncached = models.small_model.score(*asked), models.small_model.score_uncached(*asked)
+    assert cached.verdicts == pytest.approx(uncached.verdicts, abs=0.5)
+
+
+def test_the_small_model_reads_fewer_tools_when_the_encoder_is_sure(real_router):
+    requests = ("will it rain tomorrow?", "write a sonnet about my cat")
+    assert [len(real_router.explain(each, CAR)[1].small_model.verdicts) for each in requests] == [2, 6]
 
 
 def test_tools_with_one_name_are_told_apart(real_router):

@@ -143,7 +143,8 @@ def test_bad_input_stops_the_run_and_says_where(tiny_hub, tmp_path, capsys, sett
 def test_the_compared_methods_get_every_generated_row_with_all_of_its_tools():
     configs = [read_config(CONFIGS / "comparison" / f"{name}.yaml", SftConfig) for name in ("lora", "qlora", "adalora")]
     assert len({config.model_dump_json(exclude={"lora", "adalora", "learning_rate"}) for config in configs}) == 1
-    config = configs[0].model_copy(update={"layout": "blocks", "epochs": 1})
+    generated_alone = configs[0].data.model_copy(update={"corpus": 0})
+    config = configs[0].model_copy(update={"data": generated_alone, "epochs": 1})
     taught, _ = make_course(config, None, None, None)
     examples = taught.open()
     decisions = [decision for at in range(taught.lessons) for decision in examples(at)]

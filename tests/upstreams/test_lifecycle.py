@@ -108,3 +108,17 @@ def test_requests_that_are_piped_in_are_answered_before_the_router_leaves(tmp_pa
     done = command(tmp_path, "--upstream", write_config(tmp_path, {}), input=lines)
     greeting, listed = (json.loads(line)["result"] for line in done.stdout.splitlines())
     assert (greeting["protocolVersion"], len(listed["tools"]), done.returncode) == ("2024-11-05", 4, 0)
+
+
+def test_a_server_that_lists_its_tools_during_a_selection_is_considered(tmp_path, http_server):
+    def slow_fallback(_):
+        gate.touch()
+        client.wait_for("post")
+        return 500, {}, b""
+
+    gate = tmp_path / "gate"
+    servers = {"other": mock(), "post": mock(tools=[tool("send_letter", "Mail a letter.")], gate=gate)}
+    fallback = {"url": http_server(slow_fallback), "model": "any", "below": 1, "timeout_seconds": 60}
+    with StdioClient(tmp_path, servers, router={"fallback": fallback}) as client:
+        client.wait_for("other")
+        assert client.select("mail this letter")["selected_tool"] == "post__send_letter"

@@ -10,8 +10,8 @@ from router_mcp.release.architecture import Architecture
 from router_mcp.release.graphs.builder import CONTRIB, Builder
 from router_mcp.release.weights import Weights
 
-# Above the prefix, the longest block and the longest question together.
-POSITIONS = 256
+# onnxruntime wants a row for each token of a pass, whatever its position; this is above the longest uncached prompt.
+POSITIONS = 768
 
 
 def write_decoder(config: dict[str, Any], weights: Weights, folder: Path) -> None:
