@@ -2,13 +2,13 @@
 
 import argparse
 import platform
-import statistics
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from bench.ratios import medians
+from bench.targets import Target, targets_table
 from data.servers import read_corpus
 from router_mcp import Router, Tool
 from router_mcp.engines.threads import thread_count
@@ -33,25 +33,21 @@ def measure(model: Path | None) -> int:
     cached, whole = load_models(folder), load_models(folder)
     uncached: Any = whole.small_model
     uncached.score = uncached.score_uncached
-    routers = [Router(read_manifest(folder).calibration, models) for models in (cached, whole)]
-    for router in routers:
-        router.select(rows[0].request, tools)
-    times: list[list[float]] = [[], []]
-    for row in rows:
-        routers[0].select(row.request, tools, row.history)
-        # In turns, so that both meet the same load on the machine.
-        for router, seconds in zip(routers, times, strict=True):
-            start = time.perf_counter()
-            router.select(row.request, tools, row.history)
-            seconds.append(time.perf_counter() - start)
+    shipped = read_manifest(folder).calibration
+    # Without the encoder's own weights, the shortlist is never cut.
+    uncut = {route: weights for route, weights in shipped.items() if route != "encoder"}
+    targets = []
+    for what, calibration in (("six tools read, ms", uncut), ("two to six tools read, ms", shipped)):
+        routers = [Router(calibration, models) for models in (cached, whole)]
+        sides = [lambda row, router=router: router.select(row.request, tools, row.history) for router in routers]
+        for row in rows:
+            sides[0](row)
+        sides[1](rows[0])
+        targets.append(Target(what, *medians(sides, rows), TARGET))
 
-    print(f"{platform.machine()}, {thread_count()} threads, {len(tools)} tools, {len(rows)} requests")
-    for name, seconds in zip(("blocks cached", "whole prompt"), times, strict=True):
-        p95 = statistics.quantiles(seconds, n=20)[-1]
-        print(f"{name}: p50 {1000 * statistics.median(seconds):.0f} ms, p95 {1000 * p95:.0f} ms")
-    ratio = statistics.median(times[0]) / statistics.median(times[1])
-    print(f"ratio {ratio:.2f}; the target is at most {TARGET:.2f}")
-    return 0 if ratio <= TARGET else 1
+    print(f"{platform.machine()}, {thread_count()} threads, {len(tools)} tools, {len(rows)} requests\n")
+    print(targets_table(targets))
+    return int(not all(target.met for target in targets))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

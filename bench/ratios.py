@@ -17,7 +17,7 @@ SIZES = {200: (60, 1.0, 450), 5_000: (15, 0.25, 700)}
 QUIET_PERCENT = 10
 
 
-def _medians(sides: Sequence[Callable[[Any], object]], inputs: Sequence[Any]) -> tuple[float, float]:
+def medians(sides: Sequence[Callable[[Any], object]], inputs: Sequence[Any]) -> tuple[float, float]:
     """In milliseconds. Both sides take turns, so that they meet the same load on the machine."""
     times: list[list[float]] = [[], []]
     for each in inputs:
@@ -55,7 +55,7 @@ def _selections(size: int, folder: Path, model: Path) -> Iterator[Target]:
             time.sleep(1)
         _await_quiet(ours)
         sides[1](texts[0])
-        yield Target(f"selection at {size:,} tools, ms", *_medians(sides, texts), most_ratio)
+        yield Target(f"selection at {size:,} tools, ms", *medians(sides, texts), most_ratio)
         yield Target(
             f"resident memory at {size:,} tools, MB", ours.process.memory_info().rss / 2**20, None, most_memory
         )
@@ -76,6 +76,6 @@ def measure(folder: Path, model: Path) -> Iterator[Target]:
     with StdioClient(commands[0]) as ours, StdioClient(commands[1]) as peer:
         _await_quiet(ours)
         sides = [lambda n: ours.call(ours.tools[-1], n=n), lambda n: peer.call(peer.tools[-1], n=n)]
-        yield Target("forwarded call, ms", *_medians(sides, range(CALLS)), 0.5)
+        yield Target("forwarded call, ms", *medians(sides, range(CALLS)), 0.5)
     for size in SIZES:
         yield from _selections(size, folder, model)
