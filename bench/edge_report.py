@@ -68,6 +68,8 @@ def _plot(path: Path, rows: list[dict[str, Any]]) -> None:
         memory.plot(sizes, [row["peak_memory_mb"] for row in own], marker="o")
     for axes, label in ((warm, "warm selection, ms"), (cold, "cold selection, ms"), (memory, "peak memory, MB")):
         axes.set(xscale="log", xlabel="tools", ylabel=label, ylim=(0, None))
+        axes.set_xticks(ticks := sorted({row["tools"] for row in rows}), [f"{size:,}" for size in ticks])
+        axes.minorticks_off()
     figure.legend(loc="outside upper center", ncols=5)
     save(figure, path)
 

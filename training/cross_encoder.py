@@ -18,7 +18,6 @@ from data.mix import load_mix
 from evaluation.metrics import Prediction, figures
 from router_mcp import Router
 from router_mcp.errors import run_command
-from router_mcp.selection.evidence import SHORTLIST
 from router_mcp.selection.inputs import NONE
 from router_mcp.selection.text import history_text, request_text, tool_text
 from router_mcp.state import write_atomically
@@ -59,8 +58,10 @@ class CrossEncoder(nn.Module):
 
 
 @torch.no_grad()
-def with_cross_scores(model: CrossEncoder, sample: Sample, shortlist: int) -> Sample:
+def with_cross_scores(model: CrossEncoder, sample: Sample) -> Sample:
+    """It reads the tools that the small model read."""
     query, tools = sample.evidence.query, sample.evidence.tools
+    shortlist = len(tools) - int(sample.columns["unread"].sum())
     read = model([Decision(query.request, query.history, tuple(tools[:shortlist]), ())])[0, 1:].cpu().numpy()
     scores = np.concatenate([read, [read.min()] * (len(tools) - len(read)), [0]])
     return replace(sample, extra={"cross": scores, "none_cross": np.append(np.zeros(len(tools)), read.max())})
@@ -117,7 +118,7 @@ def measure(arguments: argparse.Namespace) -> None:
     calibration = read_config(CONFIGS / "calibration.yaml", CalibrationConfig)
     suite = validation_suite(calibration.model_copy(update={"rows": arguments.rows}), arguments.suites)
     samples = [sample for sample in gather(Router.load(arguments.model), suite) if sample.evidence.route == "joined"]
-    log(out, {"validation": compare([with_cross_scores(model, sample, SHORTLIST) for sample in samples])})
+    log(out, {"validation": compare([with_cross_scores(model, sample) for sample in samples])})
 
 
 def main(argv: Sequence[str] | None = None) -> int:
