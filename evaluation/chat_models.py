@@ -16,6 +16,7 @@ from typing import Any
 from router_mcp.engines.threads import thread_count
 from router_mcp.errors import InputError, ModelError
 from router_mcp.release.backends import LLAMA, check_backend
+from router_mcp.selection.cache import Cache
 from router_mcp.selection.chat import Completion, EndpointModel, Messages, Schema, UnusableReply, completion_of
 from router_mcp.selection.settings import Endpoint
 
@@ -24,6 +25,8 @@ API_KEY_VARIABLE = "ROUTER_MCP_API_KEY"
 # A CPU may take minutes over a long first prompt.
 ENDPOINT_TIMEOUT_SECONDS = 600
 GGUF_CONTEXT = 8_192
+# Each takes about 150 MB for SmolLM2.
+GGUF_STATES = 12
 _ADAPTER_CONFIG = "adapter_config.json"
 
 Schemas = Sequence[Schema | None]
@@ -165,14 +168,27 @@ class GgufModel(BatchModel):
             self._model: Any = Llama(file, n_ctx=GGUF_CONTEXT, n_gpu_layers=-1, verbose=False, **threads)
         except ValueError as error:
             raise InputError(f"can't load {file}; check the path, or export it again") from error
+        # llama.cpp keeps only the last prompt, and `hierarchical` alternates between several long beginnings.
+        self._states: Cache[str, Any] = Cache(GGUF_STATES, lambda _: 1)
+        self._beginning = ""
 
     def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]:
         form = schemas[0] and {"type": "json_object", "schema": schemas[0]}
         options = {"max_tokens": max_tokens, "temperature": 0, "response_format": form}
+        self._switch_to(json.dumps(batch[0][:-1]))
         try:
             return [completion_of(self._model.create_chat_completion(list(batch[0]), **options))]
         except ValueError as error:
             raise InputError(f"the model can't read a prompt ({error}); offer fewer or shorter tools") from error
+
+    def _switch_to(self, beginning: str) -> None:
+        if beginning == self._beginning:
+            return
+        if self._beginning and not self._states.get(self._beginning):
+            self._states.put(self._beginning, self._model.save_state())
+        if state := self._states.get(beginning):
+            self._model.load_state(state)
+        self._beginning = beginning
 
 
 class RecordedModel(BatchModel):
