@@ -109,6 +109,8 @@ def shout(call):
 
 def freeze(call):
     os.kill(os.getpid(), signal.SIGSTOP)
+    # The signal may go to another thread, and leave this one time to reply.
+    raise NoReply
 
 
 BEHAVIOURS = {
