@@ -1,13 +1,17 @@
-"""A base model with an adapter merged in, as a Hugging Face folder."""
+"""Merge a run's adapter into its base, as a Hugging Face folder: python -m export.merge RUN --out DIR"""
 
+import argparse
 import json
 import shutil
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from peft import PeftModel
 
 from export.gguf import model_folder
+from router_mcp.errors import InputError, run_command
 from training.methods import load_model
 from training.runs import adapter_of, read_run
 
@@ -26,3 +30,23 @@ def merge(run: Path, out: Path) -> None:
     if "rope_theta" in (rope := config.get("rope_parameters") or {}):
         config |= {"rope_theta": rope["rope_theta"], "rope_scaling": rope if rope["rope_type"] != "default" else None}
     (out / "config.json").write_text(json.dumps(config, indent=2) + "\n")
+
+
+def _merge_anew(run: Path, out: Path) -> None:
+    if out.exists():
+        raise InputError(f"{out} exists, and is never overwritten; give a new --out")
+    shutil.rmtree(partial := out.with_name(f".{out.name}.partial"), ignore_errors=True)
+    merge(run, partial)
+    partial.rename(out)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m export.merge", description=__doc__)
+    parser.add_argument("run", type=Path, metavar="RUN", help="the --out folder of training.sft")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    arguments = parser.parse_args(argv)
+    return run_command(parser.prog, lambda: _merge_anew(arguments.run, arguments.out))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
