@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from evaluation.offers import offers
 from router_mcp import InputError, Router, Settings
 from router_mcp.errors import run_command
 from router_mcp.release.manifest import read_manifest
-from router_mcp.selection.calibration import Column, features
+from router_mcp.selection.calibration import Column, features, weighted_sum
 from router_mcp.selection.decision import decide
 from router_mcp.selection.evidence import CANDIDATES, Evidence
 from router_mcp.selection.inputs import NONE
@@ -58,7 +59,7 @@ class Sample:
     # Further features, for trying a reader that the router doesn't have.
     extra: Mapping[str, Column] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def columns(self) -> dict[str, Column]:
         return {**features(self.evidence), **self.extra}
 
@@ -107,8 +108,7 @@ def temper(samples: Sequence[Sample], weights: Mapping[str, float]) -> dict[str,
     """
     logits = np.full((len(samples), CANDIDATES + 1), np.nan)
     for row, sample in zip(logits, samples, strict=True):
-        columns = sample.columns
-        row[: len(sample.answers)] = sum(weight * columns[name] for name, weight in weights.items())
+        row[: len(sample.answers)] = weighted_sum(sample.columns, weights)
     right = np.array([s.answers[at] in s.row.right for s, at in zip(samples, np.nanargmax(logits, 1), strict=True)])
     behind = logits - np.nanmax(logits, axis=1, keepdims=True)
 

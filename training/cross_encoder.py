@@ -18,6 +18,7 @@ from data.mix import load_mix
 from evaluation.metrics import Prediction, figures
 from router_mcp import Router
 from router_mcp.errors import run_command
+from router_mcp.selection.calibration import weighted_sum
 from router_mcp.selection.inputs import NONE
 from router_mcp.selection.text import history_text, request_text, tool_text
 from router_mcp.state import write_atomically
@@ -60,9 +61,9 @@ class CrossEncoder(nn.Module):
 @torch.no_grad()
 def with_cross_scores(model: CrossEncoder, sample: Sample) -> Sample:
     """It reads the tools that the small model read."""
-    query, tools = sample.evidence.query, sample.evidence.tools
-    shortlist = len(tools) - int(sample.columns["unread"].sum())
-    read = model([Decision(query.request, query.history, tuple(tools[:shortlist]), ())])[0, 1:].cpu().numpy()
+    query, tools, small_model = sample.evidence.query, sample.evidence.tools, sample.evidence.small_model
+    shortlist = tools[: len(small_model.verdicts)] if small_model else tools
+    read = model([Decision(query.request, query.history, tuple(shortlist), ())])[0, 1:].cpu().numpy()
     scores = np.concatenate([read, [read.min()] * (len(tools) - len(read)), [0]])
     return replace(sample, extra={"cross": scores, "none_cross": np.append(np.zeros(len(tools)), read.max())})
 
@@ -77,9 +78,7 @@ def compare(samples: Sequence[Sample]) -> dict[str, str]:
     }.items():
         weights, predictions = fit(samples, names), []
         for sample in samples:
-            columns = sample.columns
-            order = np.argsort(-np.sum([weights[feature] * columns[feature] for feature in names], axis=0))
-            answers = [sample.answers[place] for place in order]
+            answers = [sample.answers[place] for place in np.argsort(-weighted_sum(sample.columns, weights))]
             predictions.append(Prediction(sample.row, answers[0], tuple(each for each in answers if each != NONE)))
         result = figures(predictions)
         results[name] = f"first {result.first}, selected {result.selected}, none {result.none}"

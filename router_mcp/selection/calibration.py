@@ -57,8 +57,12 @@ def features(evidence: Evidence) -> dict[str, Column]:
     }
 
 
+def weighted_sum(columns: Mapping[str, Column], weights: Weights) -> Column:
+    return np.sum([weights.get(name, 0.0) * column for name, column in columns.items()], axis=0)
+
+
 def probabilities(evidence: Evidence, weights: Weights) -> Column:
-    logits = np.sum([weights.get(name, 0.0) * column for name, column in features(evidence).items()], axis=0)
+    logits = weighted_sum(features(evidence), weights)
     return np.exp(logits - np.logaddexp.reduce(logits))
 
 
