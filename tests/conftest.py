@@ -14,7 +14,7 @@ pytest_plugins = ["tests.tiny"]
 
 ROOT = Path(__file__).parent.parent
 # `tiny` takes minutes to train, so only one worker should.
-NEED_TINY = ("test_release", "test_release_training", "test_pull")
+NEED_TINY = ("test_release", "test_chat", "test_release_training", "test_pull")
 SLOWEST_FIRST = (*NEED_TINY, "test_parity", "test_research", "test_methods", "test_bench")
 
 
