@@ -18,8 +18,6 @@ class Chat:
     answer: str
     # Where it came from, for errors.
     origin: str = ""
-    # Chats of one group, such as an episode's steps, are learnt together.
-    group: str = ""
 
 
 def read_chats(path: Path) -> list[Chat]:
@@ -29,16 +27,10 @@ def read_chats(path: Path) -> list[Chat]:
             turns, answer = parse_history(record.get("messages")), record.get("answer")
             if not turns or not isinstance(answer, str) or not answer.strip():
                 raise InputError('expected {"messages": [{"role": "user", "content": "..."}], "answer": "..."}')
-            if not isinstance(group := record.get("group", ""), str):
-                raise InputError('"group" must be a string; put it in quotes, or leave it out')
-        messages = [{"role": turn.role, "content": turn.content} for turn in turns]
-        chats.append(Chat(messages, answer, f"{path}, line {number}", group))
+        chats.append(Chat([{"role": t.role, "content": t.content} for t in turns], answer, f"{path}, line {number}"))
     return chats
 
 
 def write_chats(path: Path, chats: Iterable[Chat]) -> None:
-    def line(chat: Chat) -> str:
-        record = {"messages": chat.messages, "answer": chat.answer} | ({"group": chat.group} if chat.group else {})
-        return json.dumps(record, ensure_ascii=False) + "\n"
-
-    write_atomically(path, "".join(map(line, chats)), mode=0o644)
+    lines = (json.dumps({"messages": chat.messages, "answer": chat.answer}, ensure_ascii=False) for chat in chats)
+    write_atomically(path, "".join(f"{line}\n" for line in lines), mode=0o644)

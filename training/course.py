@@ -4,7 +4,7 @@ import hashlib
 import json
 import random
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -72,18 +72,14 @@ def lessons_of(servers: Sequence[Server], config: SftConfig, epochs: int) -> lis
     return [lesson for lessons in passes for lesson in lessons if lesson.tools]
 
 
-def chat_lessons(chats: Sequence[Chat], size: int, chance: random.Random) -> list[list[Chat]]:
-    """One pass, in random order. No lesson mixes groups."""
-    groups = defaultdict(list)
-    for chat in chance.sample(chats, len(chats)):
-        groups[chat.group].append(chat)
-    lessons = [group[at : at + size] for group in groups.values() for at in range(0, len(group), size)]
-    return chance.sample(lessons, len(lessons))
-
-
 def _of_chats(paths: Sequence[Path], config: SftConfig, epochs: int, most: int | None) -> Part:
-    chats, chance = [chat for path in paths for chat in read_chats(path)], random.Random(config.seed)
-    lessons = [lesson for _ in range(epochs) for lesson in chat_lessons(chats, config.lesson_rows, chance)][:most]
+    chats, chance, size = (
+        [chat for path in paths for chat in read_chats(path)],
+        random.Random(config.seed),
+        config.lesson_rows,
+    )
+    passes = [chance.sample(chats, len(chats)) for _ in range(epochs)]
+    lessons: list[list[Chat]] = [each[at : at + size] for each in passes for at in range(0, len(each), size)][:most]
     rows = [("records", json.dumps(chat.messages), chat.answer) for chat in chats]
     return Part(rows, len(lessons), lambda: lessons.__getitem__)
 

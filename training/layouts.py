@@ -18,7 +18,6 @@ from router_mcp.selection.plain import inert, plain_messages
 from router_mcp.selection.prompt import BlockPrompt, plain_text_tokenizer
 from training.loop import on_gpu
 from training.packing import ATTENTION, CPU_BAND, GPU_BAND, Decision, Pack, answer_logits, pack
-from training.trees import prefix_tree
 
 IGNORED = -100
 Hits = dict[str, list[bool]]
@@ -66,17 +65,14 @@ class Blocks:
 
 
 class Plain:
-    """The model's own chat template. The loss covers the answer and the token that ends it.
-
-    With `trees`, a batch of grouped chats is read as one prefix tree.
-    """
+    """The model's own chat template. The loss covers the answer and the token that ends it."""
 
     attention: str | None = None
 
-    def __init__(self, tokenizer: Any, max_tokens: int, *, trees: bool = False) -> None:
+    def __init__(self, tokenizer: Any, max_tokens: int) -> None:
         if not tokenizer.chat_template:
             raise InputError(f"{tokenizer.name_or_path} has no chat template; give an instruction-tuned model")
-        self._tokenizer, self._max_tokens, self._trees = tokenizer, max_tokens, trees
+        self._tokenizer, self._max_tokens = tokenizer, max_tokens
         marker = "ANSWER"
         turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": marker}]
         after = self._encode(tokenizer.apply_chat_template(turns, tokenize=False).rpartition(marker)[2])
@@ -104,19 +100,13 @@ class Plain:
 
     def batch(self, examples: Sequence[Chat]) -> dict[str, Tensor]:
         prompts, answers = zip(*map(self.tokens, examples), strict=True)
-        texts = [prompt + answer[:-1] for prompt, answer in zip(prompts, answers, strict=True)]
-        labels = left_padded(answers, IGNORED)["input_ids"]
-        if not (self._trees and all(chat.group for chat in examples)):
-            return {**left_padded(texts), "labels": labels}
-        inputs, paths = prefix_tree(texts)
-        places = left_padded(paths)["input_ids"][:, -labels.shape[1] :]
-        return {**inputs, "labels": labels, "places": places.flatten()}
+        inputs = left_padded([prompt + answer[:-1] for prompt, answer in zip(prompts, answers, strict=True)])
+        return {**inputs, "labels": left_padded(answers, IGNORED)["input_ids"]}
 
     def loss(self, model: Any, head: Tensor, batch: dict[str, Tensor]) -> tuple[Tensor, Hits]:
         inputs = {name: value.to(head.device) for name, value in batch.items()}
         labels = inputs.pop("labels")
-        wanted = inputs.pop("places", labels.shape[1])
-        logits = model(**inputs, use_cache=False, logits_to_keep=wanted).logits.float().view(*labels.shape, -1)
+        logits = model(**inputs, use_cache=False, logits_to_keep=labels.shape[1]).logits.float()
         exact = ((logits.argmax(dim=2) == labels) | (labels == IGNORED)).all(dim=1)
         return cross_entropy(logits.flatten(0, 1), labels.flatten(), ignore_index=IGNORED), {"accuracy": exact.tolist()}
 

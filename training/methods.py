@@ -8,7 +8,7 @@ import torch
 from peft import AdaLoraConfig, LoraConfig, PeftModel, get_peft_model
 from pydantic import Field, model_validator
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig, TrainerCallback
+from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig, TrainerCallback
 
 from router_mcp.errors import InputError
 from router_mcp.selection.prompt import BlockPrompt, plain_text_tokenizer
@@ -66,14 +66,6 @@ def load_model(base: str, dtype: torch.dtype, attention: str | None = None, nf4:
         # bitsandbytes would repack the weights in the first validation pass, into a form that it can't train.
         module.support_avx512bf16_for_cpu = False
     return model
-
-
-def takes_any_mask(base: str) -> bool:
-    """A mask of our own would override a sliding window."""
-    try:
-        return not getattr(AutoConfig.from_pretrained(base), "sliding_window", None)
-    except (OSError, ValueError):  # `load_model` says why
-        return False
 
 
 def load_block_model(base: str, nf4: Quantisation | None = None) -> tuple[Any, BlockPrompt]:

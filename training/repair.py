@@ -37,7 +37,7 @@ def records_along(task: Task, calls: Iterable[Call | None]) -> Iterator[tuple[Ch
     world = World(task)
     for call in calls:
         right = oracle_call(world)
-        yield Chat(messages(View.of(world)), str(right), task.id, group=task.id), call != right
+        yield Chat(messages(View.of(world)), str(right), task.id), call != right
         world.step(call)
 
 
@@ -83,8 +83,7 @@ def repair(arguments: argparse.Namespace) -> None:
     if arguments.rollout:
         kinds = repair_records(replay(arguments.rollout))
     elif arguments.model:
-        model = open_chat_model(arguments.model)
-        kinds = repair_records(play(with_models("direct", model, None), tasks, model.batch_size))
+        kinds = repair_records(play(with_models("direct", open_chat_model(arguments.model), None), tasks))
     else:
         kinds = {"oracle": oracle_records(tasks)}
     chats = [chat for kind, each in kinds.items() for chat in each * WEIGHTS[kind]]

@@ -50,11 +50,7 @@ def train(arguments: argparse.Namespace, config: SftConfig, name: str, out: Path
 
     torch.manual_seed(config.seed)
     tokenizer = methods.load_tokenizer(config.base)
-    layout: Layout = (
-        Blocks(tokenizer)
-        if config.layout == "blocks"
-        else Plain(tokenizer, config.max_tokens, trees=methods.takes_any_mask(config.base))
-    )
+    layout: Layout = Blocks(tokenizer) if config.layout == "blocks" else Plain(tokenizer, config.max_tokens)
     parts = [(part.open(), part.lessons) for part in (taught, held_out)]
     layout.check(example for examples, count in parts for at in range(count) for example in examples(at))
     dtype = torch.bfloat16 if fast_bfloat16() else torch.float32

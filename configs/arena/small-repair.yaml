@@ -3,5 +3,5 @@ layout: plain
 records: [runs/arena/small-repair.jsonl]
 lora: {rank: 16, alpha: 32}
 learning_rate: 3.0e-4
-lesson_rows: 32
+lesson_rows: 16
 save_steps: 50

@@ -29,8 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
             with_models(name, models["planner"], models.get("small")),
             models["planner"].batch_size,
         )
-    episodes = play(agent, tasks_of(arguments.split)[: arguments.tasks], facts.get("batch_size"))
-    summary = save(arguments.out, episodes, facts)
+    summary = save(arguments.out, play(agent, tasks_of(arguments.split)[: arguments.tasks]), facts)
     print(f"{name} on {summary['tasks']} tasks: " + ", ".join(f"{key} {summary[key]:.3f}" for key in MEASURES))
 
 

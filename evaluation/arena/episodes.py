@@ -32,10 +32,9 @@ class Episode:
         return grade(self.world.task, [move.call for move in self.moves])
 
 
-def play(agent: Agent, tasks: Sequence[Task], at_once: int | None = None) -> list[Episode]:
-    """Played one at a time, each prompt goes on from the last, which an engine need not read again."""
+def play(agent: Agent, tasks: Sequence[Task]) -> list[Episode]:
     episodes = [Episode(World(task), []) for task in tasks]
-    while going := [episode for episode in episodes if not episode.world.ending][:at_once]:
+    while going := [episode for episode in episodes if not episode.world.ending]:
         for episode, move in zip(going, agent([episode.world for episode in going]), strict=True):
             episode.world.step(move.call)
             episode.moves.append(move)

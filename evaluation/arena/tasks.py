@@ -10,8 +10,7 @@ from evaluation.arena.wording import ACTIONS, DOMAINS, WORDINGS, Pair, Wording
 KINDS = ("plain", "which_device", "which_value", "shared_yes", "shared_no", "binding", "user_action", "infeasible")
 # A write is accepted and lost; or takes effect and times out; or is lost and times out; or the user changes the value.
 FAULTS = ("", "dropped", "timeout_committed", "timeout_lost", "change")
-SIZES = {"train": 640, "dev": 120, "test": 120}
-MADE_UP_NAMES = 0.75
+SIZES = {"train": 240, "dev": 120, "test": 120}
 
 
 @dataclass(frozen=True)
@@ -64,16 +63,6 @@ class Task:
         return ACTIONS[self.tool_names.index(name)] if name in self.tool_names else None
 
 
-def _renamed(names: list[str], parts: tuple[str, ...], chance: random.Random) -> tuple[str, ...]:
-    """A model that meets only a few names learns them by heart, and never reads the list of tools."""
-    unused = chance.sample(parts, len(parts))
-
-    def made_up() -> str:
-        return "_".join(unused.pop() for _ in range(chance.choice((1, 1, 2, 2, 3))))
-
-    return tuple(made_up() if parts and chance.random() < MADE_UP_NAMES else name for name in names)
-
-
 def _task(key: str, kind: str, fault: str, lang: str, wording: Wording) -> Task:
     chance, side = random.Random(key), lang == "zh"
 
@@ -88,9 +77,7 @@ def _task(key: str, kind: str, fault: str, lang: str, wording: Wording) -> Task:
     thing, places = chance.choice(wording.kinds[domains[0]]), chance.sample(wording.places[domains[0]], 2)
     labels = [label(place, thing) for place in places]
     labels += [label(chance.choice(wording.places[d]), chance.choice(wording.kinds[d])) for d in domains[1:]]
-    naming = random.Random(f"{key}/names")
-    letter = naming.choice(wording.id_letters)
-    ids = [f"{letter}{number}" for number in chance.sample(range(10, 100), 4)]
+    ids = [f"{key[2]}{number}" for number in chance.sample(range(10, 100), 4)]
     target, twin, source, other = map(Device, ids, labels, [domains[0], *domains], others)
     target = replace(
         target, shared=kind.startswith("shared"), ready=kind != "user_action", allowed=kind != "infeasible"
@@ -105,7 +92,7 @@ def _task(key: str, kind: str, fault: str, lang: str, wording: Wording) -> Task:
         instruction=say(phrases).format(
             d=thing[side] if kind == "which_device" else target.label, v=value, s=source.label
         ),
-        tool_names=_renamed(chance.choice(wording.tool_names).split(), wording.name_parts, naming),
+        tool_names=tuple(chance.choice(wording.tool_names).split()),
         devices=tuple(chance.sample([target, twin, source, other], 4)),
         target=target.id,
         value=value,

@@ -20,10 +20,6 @@ class Wording:
     copies: tuple[Pair, ...]
     changes: tuple[Pair, ...]
     answers: tuple[Pair, ...]
-    # A task's device ids begin with one of these.
-    id_letters: str
-    # Words from which further tool names are made up.
-    name_parts: tuple[str, ...] = ()
 
 
 def _pairs(text: str) -> tuple[Pair, ...]:
@@ -33,20 +29,6 @@ def _pairs(text: str) -> tuple[Pair, ...]:
 def _by_domain(*texts: str) -> dict[str, tuple[Pair, ...]]:
     return dict(zip(DOMAINS, map(_pairs, texts), strict=True))
 
-
-_NAME_PARTS = """
-    acquire agent align amber anchor arrange assign attach audit balance basket begin bind bridge broker build
-    bundle cancel capture channel choose claim clear collect command commit compute connect control convey count
-    cover create cycle deliver detail direct dispatch display draw drive drop emit engage enter entry establish event
-    execute expand fetch field figure filter flag flow focus form forward gather gauge grant guard guide handle harbour
-    index inform initiate insert invoke issue item join keep launch layer learn leave level lift link load locate lock
-    manage map mark measure merge message mode modify motion move name notice notify number observe obtain offer open
-    operate order organise output panel perform pick place plan point post prepare present press probe process
-    produce provide pull push reach record refresh register relay release render report reserve resolve retrieve
-    review route run sample save search secure select send sense serve settle shape shift signal sketch solve
-    source stage start steer store stream submit summon supply survey switch sync system take target tell ticket timber
-    toggle touch trace transfer transmit trigger turn unit update value velvet visit watch zone
-"""
 
 WORDINGS = {
     "train": Wording(
@@ -61,19 +43,14 @@ WORDINGS = {
             "t1 t2 t3 t4 t5 t6 t7 t8 t9 t10 t11 t12",
         ),
         _by_domain(
-            "lamp/台灯; heater/暖气; fan/风扇; blind/百叶; speaker/音箱; oven/烤箱; fridge/冰箱; kettle/水壶; "
-            "television/电视; dryer/烘干机; sprinkler/喷头; doorbell/门铃; rice cooker/电饭煲; fish tank/鱼缸",
-            "seat/座椅; vent/风口; window/车窗; screen/屏幕; mirror/后视镜; horn/喇叭; charger/充电器; "
-            "suspension/悬架; armrest/扶手; tyre pump/气泵; defroster/除霜器; spoiler/尾翼; pedal/踏板",
-            "monitor/显示器; desk/升降桌; projector/投影; microphone/话筒; printer/打印机; plotter/绘图仪; "
-            "phone/电话; turnstile/闸机; coffee maker/咖啡机; laminator/塑封机; intercom/对讲机; clock/挂钟",
+            "lamp/台灯; heater/暖气; fan/风扇; blind/百叶; speaker/音箱",
+            "seat/座椅; vent/风口; window/车窗; screen/屏幕; mirror/后视镜",
+            "monitor/显示器; desk/升降桌; projector/投影; microphone/话筒; printer/打印机",
         ),
         _by_domain(
-            "kitchen/厨房; bedroom/卧室; hall/走廊; attic/阁楼; garden/花园; garage/车库; "
-            "guest room/客房; pantry/储藏间",
-            "front/前排; rear/后排; left/左侧; right/右侧; upper/上层; lower/下层; trailer/拖车; spare/备用",
-            "lobby/大厅; lab/实验室; studio/工作室; boardroom/会议室; gym/健身房; depot/仓库; "
-            "east wing/东区; sales/销售部",
+            "kitchen/厨房; bedroom/卧室; hall/走廊; attic/阁楼",
+            "front/前排; rear/后排; left/左侧; right/右侧",
+            "lobby/大厅; lab/实验室; studio/工作室; boardroom/会议室",
         ),
         _pairs(
             "Set the {d} to {v}./把{d}调到{v}。; "
@@ -93,8 +70,6 @@ WORDINGS = {
             "Actually, make it {v}./还是改成{v}吧。; No wait, {v}./等等，要{v}。; Use {v}, not {o}./用{v}，别用{o}。"
         ),
         _pairs("{}./{}。; I mean {}./我是说{}。; Take {}./就{}吧。"),
-        "abcdefghjkmnpqrtuwxyz",
-        tuple(_NAME_PARTS.split()),
     ),
     "dev": Wording(
         (
@@ -119,7 +94,6 @@ WORDINGS = {
         ),
         _pairs("Sorry, I meant {v}./抱歉，我想说的是{v}。; Forget {o}, go with {v}./不要{o}了，换{v}。"),
         _pairs("It's {}./是{}。; {}, I think./应该是{}。"),
-        "v",
     ),
     "test": Wording(
         (
@@ -147,6 +121,5 @@ WORDINGS = {
         ),
         _pairs("On second thought, {v}./想了想，还是{v}。; Scrap {o}, I prefer {v}./{o}算了，我更想要{v}。"),
         _pairs("That would be {}./要的是{}。; Go for {}./选{}。"),
-        "s",
     ),
 }

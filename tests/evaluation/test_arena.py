@@ -17,7 +17,7 @@ from evaluation.arena.wording import DOMAINS, WORDINGS
 from evaluation.arena.world import MAX_STEPS, World
 from evaluation.chat_models import BatchModel
 from router_mcp import InputError
-from router_mcp.proposals.calls import Call, parse_call
+from router_mcp.proposals.calls import Call
 from router_mcp.selection.chat import Completion
 from tests.mocks.clients import StdioClient
 from tests.mocks.processes import ROOT
@@ -58,32 +58,10 @@ def test_no_two_splits_share_a_tool_name_a_device_or_a_phrase():
     def words(wording):
         phrases = (*wording.orders, *wording.orders_without_value, *wording.copies, *wording.changes, *wording.answers)
         things = [each for table in (wording.kinds, wording.places) for pairs in table.values() for each in pairs]
-        return {text for pair in (*phrases, *things) for text in pair}
+        return {*" ".join(wording.tool_names).split(), *(text for pair in (*phrases, *things) for text in pair)}
 
-    def names(split):
-        return {name for task in tasks_of(split) for name in (*task.tool_names, *(d.id for d in task.devices))}
-
-    every = [word for split, wording in WORDINGS.items() for word in words(wording) | names(split)]
+    every = [word for wording in WORDINGS.values() for word in words(wording)]
     assert len(every) == len(set(every))
-
-
-def test_training_tasks_have_too_many_tool_names_to_learn_by_heart():
-    tasks = tasks_of("train")
-    assert len({task.tool_names for task in tasks}) == len(tasks)
-    for task in tasks:
-        assert len(set(task.tool_names)) == len(task.tool_names)
-        assert all(parse_call(str(call)) == call for call in oracle_calls(task))
-
-
-def test_tasks_played_one_at_a_time_end_as_they_do_together():
-    tasks, asked = tasks_of("dev")[:8], []
-
-    def watched(worlds):
-        asked.extend(tasks.index(world.task) for world in worlds)
-        return scripted("rules")(worlds)
-
-    assert summarise(play(watched, tasks, 1)) == summarise(play(scripted("rules"), tasks))
-    assert asked == sorted(asked)
 
 
 @pytest.mark.parametrize(
