@@ -7,7 +7,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from export.outputs import check_new
 from router_mcp.errors import InputError, run_command
+from router_mcp.state import partial_folder
 
 # Everything that a release, a prepared folder, an export or an adapter is made of.
 ALLOWED = re.compile(
@@ -76,14 +78,12 @@ def publishable(folder: Path) -> list[str]:
 
 
 def copy_publishable(folder: Path, out: Path) -> None:
-    if out.exists() or out.is_symlink():
-        raise InputError(f"{out} exists, and is never overwritten; give a new --out")
-    names, partial = publishable(folder), out.with_name(f".{out.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    for name in names:
-        (partial / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(folder / name, partial / name)
-    partial.rename(out)
+    check_new(out)
+    names = publishable(folder)
+    with partial_folder(out) as partial:
+        for name in names:
+            (partial / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(folder / name, partial / name)
 
 
 def run(arguments: argparse.Namespace) -> int:

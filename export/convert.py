@@ -16,13 +16,14 @@ from export import parity
 from export.gguf import TYPES, export_gguf
 from export.merge import merge
 from export.optimum import export_optimum
+from export.outputs import check_new
 from router_mcp.errors import InputError, run_command
 from router_mcp.release.backends import LLAMA, check_backend
 from router_mcp.release.graphs.decoder import write_decoder
 from router_mcp.release.load import load_small_model
 from router_mcp.release.manifest import CONFIG, TOKENIZER
 from router_mcp.release.weights import Weights
-from router_mcp.state import write_atomically
+from router_mcp.state import partial_folder, write_atomically
 from training.assemble import input_statistics_file
 from training.config import positive
 from training.methods import load_tokenizer
@@ -128,11 +129,9 @@ def check_export_arguments(arguments: argparse.Namespace) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     check_export_arguments(arguments)
-    if (out := arguments.out).exists():
-        raise InputError(f"{out} exists, and is never overwritten; give a new --out")
-    shutil.rmtree(partial := out.with_name(f".{out.name}.partial"), ignore_errors=True)
-    results = convert(arguments.run, partial, arguments.formats, arguments)
-    partial.rename(out)
+    check_new(arguments.out)
+    with partial_folder(arguments.out) as partial:
+        results = convert(arguments.run, partial, arguments.formats, arguments)
     print(parity_table(results))
     return int(not all(each["kept"] for each in results.values()))
 

@@ -11,7 +11,9 @@ import torch
 from peft import PeftModel
 
 from export.gguf import model_folder
-from router_mcp.errors import InputError, run_command
+from export.outputs import check_new
+from router_mcp.errors import run_command
+from router_mcp.state import partial_folder
 from training.methods import load_model
 from training.runs import adapter_of, read_run
 
@@ -33,11 +35,9 @@ def merge(run: Path, out: Path) -> None:
 
 
 def _merge_anew(run: Path, out: Path) -> None:
-    if out.exists():
-        raise InputError(f"{out} exists, and is never overwritten; give a new --out")
-    shutil.rmtree(partial := out.with_name(f".{out.name}.partial"), ignore_errors=True)
-    merge(run, partial)
-    partial.rename(out)
+    check_new(out)
+    with partial_folder(out) as partial:
+        merge(run, partial)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

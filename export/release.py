@@ -18,6 +18,7 @@ from export.publish import check_repository, push
 from router_mcp import Router
 from router_mcp.errors import InputError, RouterError, run_command
 from router_mcp.release.manifest import PartName, read_manifest
+from router_mcp.state import partial_folder
 from training.assemble import assemble
 from training.calibrate import add_calibration_arguments, calibrate
 from training.experiments import (
@@ -83,6 +84,8 @@ def _build(experiment: Experiment, version: str, folder: Path, arguments: argpar
 
 def release(arguments: argparse.Namespace) -> None:
     check_export_arguments(arguments)
+    if "/" in arguments.version:
+        raise InputError(f"--version names a folder: give one without a slash, not {arguments.version!r}")
     if arguments.push:
         check_repository(arguments.push)
     if _git(arguments.repository, "rev-parse", "HEAD").returncode:
@@ -98,9 +101,8 @@ def release(arguments: argparse.Namespace) -> None:
         if finished_experiment(folder) != experiment:
             if folder.exists() or tagged:
                 raise InputError(f"{version} is taken by another release; give another --version")
-            shutil.rmtree(partial := folder.with_name(f".{version}.partial"), ignore_errors=True)
-            text = _build(experiment, version, partial, arguments)
-            partial.rename(folder)
+            with partial_folder(folder) as partial:
+                text = _build(experiment, version, partial, arguments)
             add_entry(arguments.repository / "RELEASES.md", text)
         if not tagged and (failed := _git(arguments.repository, "tag", "--no-sign", tag)).returncode:
             raise RouterError(f"can't make the tag {tag} ({failed.stderr.strip()}); correct that, and run this again")

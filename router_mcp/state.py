@@ -1,7 +1,10 @@
 """Where the router keeps its files, and how it writes them without ever leaving half of one."""
 
 import os
+import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -35,3 +38,12 @@ def write_atomically(path: Path, content: bytes | str, *, mode: int = 0o600) -> 
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
+
+
+@contextmanager
+def partial_folder(folder: Path) -> Iterator[Path]:
+    """A free path beside `folder`, which takes its name only if the block ends without an error."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    yield partial
+    partial.rename(folder)

@@ -15,7 +15,7 @@ from router_mcp.release import prepared
 from router_mcp.release.backends import GGUF, ONNX, check_backend, is_own_gguf
 from router_mcp.release.download import fetch
 from router_mcp.release.manifest import BASE_FILES, BASE_WEIGHTS, BUNDLED, CONFIG, TOKENIZER, file_hash, read_manifest
-from router_mcp.state import data_folder
+from router_mcp.state import data_folder, partial_folder
 
 logger = logging.getLogger(__name__)
 
@@ -88,12 +88,10 @@ def copy_model(folder: Path, out: Path) -> None:
             if read_manifest(check_model(out) if prepared.is_prepared(out) else out) == read_manifest(folder):
                 return
         raise InputError(f"{out} exists and holds something else; give --out a new folder")
-    partial = out.resolve().with_name(f".{out.resolve().name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    shutil.copytree(folder, partial)
-    with suppress(FileNotFoundError):
-        out.rmdir()
-    partial.rename(out)
+    with partial_folder(out.resolve()) as partial:
+        shutil.copytree(folder, partial)
+        with suppress(FileNotFoundError):
+            out.rmdir()
 
 
 def _say(message: str, progress: bool) -> None:

@@ -112,3 +112,9 @@ def test_the_copy_takes_only_the_allow_list_and_never_overwrites(tmp_path):
     assert [each.name for each in (tmp_path / "out").iterdir()] == ["README.md"]
     (source / "NOTICE").symlink_to(source / "notes.txt")
     assert "NOTICE is a link or a special file" in audit.audit(source)
+
+
+def test_a_version_with_a_slash_is_refused_before_anything_is_written(tmp_path, capsys):
+    assert release.main(["--version", "../9.0", "--out", str(tmp_path / "releases"), "--formats"]) == 2
+    assert "without a slash" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == []
