@@ -73,11 +73,8 @@ def lessons_of(servers: Sequence[Server], config: SftConfig, epochs: int) -> lis
 
 
 def _of_chats(paths: Sequence[Path], config: SftConfig, epochs: int, most: int | None) -> Part:
-    chats, chance, size = (
-        [chat for path in paths for chat in read_chats(path)],
-        random.Random(config.seed),
-        config.lesson_rows,
-    )
+    chats = [chat for path in paths for chat in read_chats(path)]
+    chance, size = random.Random(config.seed), config.lesson_rows
     passes = [chance.sample(chats, len(chats)) for _ in range(epochs)]
     lessons: list[list[Chat]] = [each[at : at + size] for each in passes for at in range(0, len(each), size)][:most]
     rows = [("records", json.dumps(chat.messages), chat.answer) for chat in chats]

@@ -77,7 +77,7 @@ def _task(key: str, kind: str, fault: str, lang: str, wording: Wording) -> Task:
     thing, places = chance.choice(wording.kinds[domains[0]]), chance.sample(wording.places[domains[0]], 2)
     labels = [label(place, thing) for place in places]
     labels += [label(chance.choice(wording.places[d]), chance.choice(wording.kinds[d])) for d in domains[1:]]
-    ids = [f"{key[2]}{number}" for number in chance.sample(range(10, 100), 4)]
+    ids = [f"{wording.id_letter}{number}" for number in chance.sample(range(10, 100), 4)]
     target, twin, source, other = map(Device, ids, labels, [domains[0], *domains], others)
     target = replace(
         target, shared=kind.startswith("shared"), ready=kind != "user_action", allowed=kind != "infeasible"

@@ -20,6 +20,8 @@ class Wording:
     copies: tuple[Pair, ...]
     changes: tuple[Pair, ...]
     answers: tuple[Pair, ...]
+    # Begins every device id, so that no two splits share one.
+    id_letter: str
 
 
 def _pairs(text: str) -> tuple[Pair, ...]:
@@ -70,6 +72,7 @@ WORDINGS = {
             "Actually, make it {v}./还是改成{v}吧。; No wait, {v}./等等，要{v}。; Use {v}, not {o}./用{v}，别用{o}。"
         ),
         _pairs("{}./{}。; I mean {}./我是说{}。; Take {}./就{}吧。"),
+        id_letter="a",
     ),
     "dev": Wording(
         (
@@ -94,6 +97,7 @@ WORDINGS = {
         ),
         _pairs("Sorry, I meant {v}./抱歉，我想说的是{v}。; Forget {o}, go with {v}./不要{o}了，换{v}。"),
         _pairs("It's {}./是{}。; {}, I think./应该是{}。"),
+        id_letter="v",
     ),
     "test": Wording(
         (
@@ -121,5 +125,6 @@ WORDINGS = {
         ),
         _pairs("On second thought, {v}./想了想，还是{v}。; Scrap {o}, I prefer {v}./{o}算了，我更想要{v}。"),
         _pairs("That would be {}./要的是{}。; Go for {}./选{}。"),
+        id_letter="s",
     ),
 }

@@ -60,7 +60,10 @@ def test_no_two_splits_share_a_tool_name_a_device_or_a_phrase():
         things = [each for table in (wording.kinds, wording.places) for pairs in table.values() for each in pairs]
         return {*" ".join(wording.tool_names).split(), *(text for pair in (*phrases, *things) for text in pair)}
 
-    every = [word for wording in WORDINGS.values() for word in words(wording)]
+    def device_ids(split):
+        return {device.id for task in tasks_of(split) for device in task.devices}
+
+    every = [word for split, wording in WORDINGS.items() for word in words(wording) | device_ids(split)]
     assert len(every) == len(set(every))
 
 
