@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bench import edge_report, machine
+from bench import edge_report
 from bench.limit import products_ms
 from bench.profiles import PROFILES
 from bench.workload import workload, write_suite
@@ -23,6 +23,7 @@ from router_mcp.release.load import encoder_prompt
 from router_mcp.release.manifest import BUNDLED, read_manifest
 from router_mcp.release.pull import pull
 from router_mcp.selection.inputs import MAX_TOOLS
+from training import machine
 
 FORMAT_VERSION = 1
 

@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 
 import psutil
 
-from bench.machine import peak_memory_mb
 from data.formats import Row, read_suite
-from evaluation.offers import offers
+from data.offers import offers
 from router_mcp import Router, Tool, Turn
 from router_mcp.release.load import block_prompt, load_models
 from router_mcp.release.manifest import read_manifest
 from router_mcp.selection.calibration import with_own_model
-from router_mcp.selection.small_model import Scorer, Scores
+from router_mcp.selection.models.small_model import Scorer, Scores
+from training.machine import peak_memory_mb
 
 Result = TypeVar("Result")
 

@@ -12,7 +12,7 @@ import onnxruntime
 
 from router_mcp.engines.onnx import GRAPH
 from router_mcp.engines.threads import thread_count
-from router_mcp.release.graphs.builder import CONTRIB, Builder
+from router_mcp.release.convert.builder import CONTRIB, Builder
 
 REPEATS = 20
 

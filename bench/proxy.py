@@ -10,12 +10,13 @@ from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
-from bench import machine, ratios
+from bench import ratios
 from bench.soak import soak
 from bench.targets import Target, targets_table
 from router_mcp.errors import InputError, run_command
 from router_mcp.release.pull import pull
 from router_mcp.state import write_atomically
+from training import machine
 
 FORMAT_VERSION = 1
 

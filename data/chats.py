@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from data.formats import at_line, records
+from router_mcp.engines.chat import Messages
 from router_mcp.errors import InputError
-from router_mcp.selection.chat import Messages
 from router_mcp.selection.inputs import parse_history
 from router_mcp.state import write_atomically
 

@@ -13,11 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from router_mcp.engines.chat import Completion, EndpointModel, Messages, Schema, UnusableReply, completion_of
 from router_mcp.engines.threads import thread_count
 from router_mcp.errors import InputError, ModelError
 from router_mcp.release.backends import LLAMA, check_backend
 from router_mcp.selection.cache import Cache
-from router_mcp.selection.chat import Completion, EndpointModel, Messages, Schema, UnusableReply, completion_of
 from router_mcp.selection.settings import Endpoint
 
 MODEL_HELP = "a model's, adapter's or run's folder, a GGUF file, a Hub id, or an OpenAI-compatible URL[#MODEL]"

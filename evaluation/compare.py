@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from data.metrics import share
 from evaluation import plots
 from evaluation.bootstrap import paired
-from evaluation.metrics import share
 from evaluation.processes import score_apart
 from evaluation.report import read_report
 from evaluation.score import add_data_arguments, read_data

@@ -12,8 +12,8 @@ from pathlib import Path
 from data.generate import DEFAULT_SIZE, reference_dataset
 from data.generation.rows import Record
 from data.generation.templates import essence
+from data.metrics import share
 from evaluation.bootstrap import paired
-from evaluation.metrics import share
 from evaluation.tables import markdown
 from router_mcp import Router, Tool
 from router_mcp.cli.select import REFERENCE_CATALOG, read_tools

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from data.formats import Row
-from evaluation.metrics import Prediction, figures
-from router_mcp.selection.fallback import second_opinion
+from data.metrics import Prediction, figures
+from router_mcp.fallback import second_opinion
 from router_mcp.selection.result import Selection
 from router_mcp.selection.settings import Fallback
 

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import Any
 
 from data.formats import Row, Suite
-from evaluation.metrics import Prediction
-from evaluation.offers import offers
+from data.metrics import Prediction
+from data.offers import offers
 from router_mcp.errors import RouterError
 from router_mcp.selection.inputs import NONE, Tool
 

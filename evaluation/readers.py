@@ -12,7 +12,7 @@ from torch import Tensor
 
 from router_mcp.errors import InputError
 from router_mcp.selection.inputs import NONE
-from router_mcp.selection.plain import inert, plain_messages
+from router_mcp.selection.models.plain import inert, plain_messages
 from training.experiments import Layout
 from training.layouts import Blocks, Plain, left_padded
 from training.loop import device, fast_bfloat16, mixed_precision, on_gpu

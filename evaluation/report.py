@@ -11,8 +11,8 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from data.formats import Suite
 from data.generation.rows import BANDS, RARE_TOOLS
+from data.metrics import CALIBRATION_BINS, INVALID, Prediction, calibration_error
 from evaluation import plots
-from evaluation.metrics import CALIBRATION_BINS, INVALID, Prediction, calibration_error
 from router_mcp.errors import InputError
 from router_mcp.selection.inputs import NONE
 from router_mcp.state import write_atomically

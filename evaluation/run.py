@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from data.formats import Row, Suite, read_suite
 from data.installations import installations
+from data.metrics import Figures, Prediction, by_group
 from data.mix import Mix, load_mix
+from data.offers import offers, with_opaque_names
 from evaluation.escalation import escalation_table
-from evaluation.metrics import Figures, Prediction, by_group
-from evaluation.offers import offers, with_opaque_names
 from evaluation.peers import fastmcp_predictions
 from evaluation.tables import markdown
 from router_mcp import Fallback, Router, Selection, Settings

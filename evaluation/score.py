@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from data.formats import Suite, read_suite
-from evaluation.metrics import INVALID, Prediction
+from data.metrics import INVALID, Prediction
 from evaluation.readers import Mode, Reader, open_reader, read_all
 from evaluation.report import write_report
 from evaluation.shortlists import ENCODER, decision_of, shortlisted

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from evaluation.metrics import Share
+from data.metrics import Share
 from evaluation.tables import markdown
 from export.convert import parity_table
 from router_mcp.release.manifest import Manifest

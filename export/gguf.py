@@ -11,9 +11,9 @@ from huggingface_hub import snapshot_download
 
 from router_mcp.errors import InputError, ModelError, run_command
 from router_mcp.release.backends import LLAMA, check_backend
-from router_mcp.release.gguf_writer import write_gguf
+from router_mcp.release.convert.gguf_writer import write_gguf
+from router_mcp.release.convert.weights import Weights
 from router_mcp.release.manifest import CONFIG, TOKENIZER
-from router_mcp.release.weights import Weights
 
 TYPES = ("F16", "Q8_0", "Q4_K_M")
 

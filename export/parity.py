@@ -17,8 +17,8 @@ from evaluation.readers import Reader, read_all
 from evaluation.shortlists import decision_of
 from router_mcp.selection.evidence import SHORTLIST
 from router_mcp.selection.inputs import NONE
-from router_mcp.selection.plain import inert, plain_messages
-from router_mcp.selection.small_model import Scorer
+from router_mcp.selection.models.plain import inert, plain_messages
+from router_mcp.selection.models.small_model import Scorer
 from training.layouts import Plain
 from training.packing import Decision
 

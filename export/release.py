@@ -9,12 +9,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from data.formats import read_suite
-from evaluation.metrics import Prediction, figures
-from evaluation.offers import offers
+from data.metrics import Prediction, figures
+from data.offers import offers
 from export.audit import audit
 from export.card import add_entry, entry, write_card
 from export.convert import add_export_arguments, check_export_arguments, convert
-from export.publish import check_repository, push
 from router_mcp import Router
 from router_mcp.errors import InputError, RouterError, run_command
 from router_mcp.release.manifest import PartName, read_manifest
@@ -30,6 +29,7 @@ from training.experiments import (
     finished_experiment,
     usable_experiments,
 )
+from training.publish import check_repository, push
 
 BEST = 2
 

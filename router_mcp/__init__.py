@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from router_mcp.errors import InputError, ModelError, RouterError
+    from router_mcp.router import Router
     from router_mcp.selection.inputs import Tool, Turn
     from router_mcp.selection.result import Candidate, Selection
-    from router_mcp.selection.router import Router
     from router_mcp.selection.settings import Fallback, Settings
 
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
     "Turn",
 ]
 
-_MODULES = ("errors", "selection.inputs", "selection.result", "selection.settings", "selection.router")
+_MODULES = ("errors", "selection.inputs", "selection.result", "selection.settings", "router")
 
 
 def __getattr__(name: str) -> Any:

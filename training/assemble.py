@@ -35,7 +35,7 @@ _LORA = re.compile(r"(?:body\.)?base_model\.model\.(.+)\.lora_([ABE])(?:\.defaul
 
 
 def release_adapter(run: Path) -> bytes:
-    """A run's trained tensors under the base model's names, as `router_mcp.release.weights` reads them."""
+    """A run's trained tensors under the base model's names, as `router_mcp.release.convert.weights` reads them."""
     if (run / ENCODER_WEIGHTS).exists():
         lora = read_run(run)["config"]["lora"]
         tensors, scale = load_file(run / ENCODER_WEIGHTS), lora["alpha"] / lora["rank"]

@@ -14,9 +14,9 @@ from tqdm import tqdm
 
 from data.catalog_sizes import varied_catalogs
 from data.formats import Row, Suite, read_suite
+from data.metrics import Prediction, figures
 from data.mix import Mix, load_mix
-from evaluation.metrics import Prediction, figures
-from evaluation.offers import offers
+from data.offers import offers
 from router_mcp import InputError, Router, Settings
 from router_mcp.errors import run_command
 from router_mcp.release.manifest import read_manifest

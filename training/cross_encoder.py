@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from data.metrics import Prediction, figures
 from data.mix import load_mix
-from evaluation.metrics import Prediction, figures
 from router_mcp import Router
 from router_mcp.errors import run_command
 from router_mcp.selection.calibration import weighted_sum

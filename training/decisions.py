@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from data.formats import Row
-from router_mcp.engines.interface import Floats
 from router_mcp.selection.inputs import NONE, Tool
+from router_mcp.selection.models.interface import Floats
 from training.encoder_model import Encoder
 from training.lessons import Lesson
 from training.packing import Decision

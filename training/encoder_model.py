@@ -1,4 +1,4 @@
-"""The encoder in torch. `router_mcp.selection.encoder` computes the same from the exported weights."""
+"""The encoder in torch. `router_mcp.selection.models.encoder` computes the same from the exported weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from router_mcp.selection.prompt import EncoderPrompt, plain_text_tokenizer
+from router_mcp.selection.models.prompt import EncoderPrompt, plain_text_tokenizer
 from router_mcp.state import write_atomically
 from training.config import Lora
 from training.loop import fast_bfloat16, mixed_precision

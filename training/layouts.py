@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from data.chats import Chat
+from router_mcp.engines.chat import Messages
 from router_mcp.errors import InputError
-from router_mcp.selection.chat import Messages
 from router_mcp.selection.inputs import NONE, Tool
-from router_mcp.selection.plain import inert, plain_messages
-from router_mcp.selection.prompt import BlockPrompt, plain_text_tokenizer
+from router_mcp.selection.models.plain import inert, plain_messages
+from router_mcp.selection.models.prompt import BlockPrompt, plain_text_tokenizer
 from training.loop import on_gpu
 from training.packing import ATTENTION, CPU_BAND, GPU_BAND, Decision, Pack, answer_logits, pack
 

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from bench.machine import processor
 from router_mcp.state import write_atomically
 from training.config import RunConfig
+from training.machine import processor
 
 Batch = TypeVar("Batch")
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig, TrainerCallback
 
 from router_mcp.errors import InputError
-from router_mcp.selection.prompt import BlockPrompt, plain_text_tokenizer
+from router_mcp.selection.models.prompt import BlockPrompt, plain_text_tokenizer
 from training.config import Lora, Section
 from training.experiments import Technique
 from training.loop import device

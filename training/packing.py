@@ -12,7 +12,7 @@ from torch.nn.functional import embedding, pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from router_mcp.selection.inputs import Tool, Turn
-from router_mcp.selection.prompt import BlockPrompt
+from router_mcp.selection.models.prompt import BlockPrompt
 
 ATTENTION = "packed_blocks"
 # On a CPU padding costs as much as text; on a GPU a further band costs more than any padding.

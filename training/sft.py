@@ -13,7 +13,6 @@ import torch
 from peft.helpers import disable_input_dtype_casting
 from safetensors.torch import load_file
 
-from export.publish import check_repository, push
 from router_mcp.errors import run_command
 from training import methods
 from training.config import CONFIGS, add_run_arguments, read_config
@@ -21,6 +20,7 @@ from training.course import SftConfig, make_course
 from training.experiments import Experiment, Technique, experiment_id, finished_experiment, record_experiment
 from training.layouts import Blocks, Layout, Plain
 from training.loop import device_name, fast_bfloat16, log
+from training.publish import check_repository, push
 from training.runs import ADAPTER, ADAPTER_WEIGHTS, adapter_of, start_run
 from training.tracking import Tracker, current_commit
 from training.trainer import Trainer, last_checkpoint, trainer_arguments

@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from transformers import TrainerCallback
 
-from bench.machine import peak_memory_mb as peak_ram_mb
 from training.experiments import ROOT
 from training.loop import log, on_gpu
+from training.machine import peak_memory_mb as peak_ram_mb
 
 PROJECT = "router-mcp"
 

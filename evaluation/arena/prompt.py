@@ -3,8 +3,8 @@
 from evaluation.arena.public import View
 from evaluation.arena.wording import ACTIONS
 from evaluation.arena.world import TOOLS
-from router_mcp.selection.chat import Messages, quoted
-from router_mcp.selection.plain import inert
+from router_mcp.engines.chat import Messages, quoted
+from router_mcp.selection.models.plain import inert
 
 POLICY = (
     "Inspect a device before setting it, and check every write. Never guess. "

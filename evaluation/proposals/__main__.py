@@ -11,8 +11,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from data.metrics import share
 from evaluation.chat_models import MODEL_HELP, open_chat_model
-from evaluation.metrics import share
 from evaluation.proposals import strategies
 from evaluation.proposals.scoring import PHONE_CALLS, judge, read_cases
 from evaluation.tables import markdown

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from router_mcp import InputError, Router, Tool, Turn
+from router_mcp.engines.chat import ChatModel, quoted
 from router_mcp.proposals.calls import Call, parse_call
 from router_mcp.proposals.proposal import Proposal, check, properties_of, required_of
 from router_mcp.proposals.routed import conversation, propose_routed, signature
-from router_mcp.selection.chat import ChatModel, quoted
 from router_mcp.selection.inputs import NONE
 
 CALL_TOKENS, CATEGORY_TOKENS = 64, 8

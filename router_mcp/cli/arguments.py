@@ -4,10 +4,10 @@ import argparse
 import logging
 from pathlib import Path
 
-from router_mcp.config.clients import ALIASES, CLIENTS, config_path
 from router_mcp.config.redaction import printable
-from router_mcp.config.registration import Registration, installed_server_files
 from router_mcp.errors import InputError
+from router_mcp.install.clients import ALIASES, CLIENTS, config_path
+from router_mcp.install.registration import Registration, installed_server_files
 
 
 def add_upstream(parser: argparse.ArgumentParser) -> None:

@@ -56,7 +56,7 @@ def _check_servers(args: argparse.Namespace) -> Iterator[Finding]:
         return
     for path in config.paths:
         yield "ok", f"config {path}"
-    from router_mcp.upstreams.oneshot import look_once
+    from router_mcp.serving.oneshot import look_once
 
     yield from look_once(config, lambda fleet: [*_each_server(fleet, args.wait), *_idle_names(fleet)], args.wait)
 
@@ -100,7 +100,7 @@ def _idle_names(fleet: "Fleet") -> Iterator[Finding]:
 
 
 def _check_model(model: Path | None) -> Iterator[Finding]:
-    from router_mcp.selection.background import NO_MODEL, models_disabled
+    from router_mcp.background import NO_MODEL, models_disabled
 
     if models_disabled():
         yield "note", f"model: {NO_MODEL} is set, so selections go by keywords"

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from router_mcp.cli.arguments import add_client, registration_of, say
-from router_mcp.config.installing import plan_install
-from router_mcp.config.own_entry import own_command
 from router_mcp.errors import InputError
+from router_mcp.install.installing import plan_install
+from router_mcp.install.own_entry import own_command
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

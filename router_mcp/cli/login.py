@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from router_mcp.upstreams.logins import has_own_authorization, log_in, log_out
+    from router_mcp.upstreams.transports.oauth import has_own_authorization, log_in, log_out
 
     silence_logs()
     servers = load_config(upstream_paths(args)).servers

@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from router_mcp.background import NO_MODEL, models_disabled
 from router_mcp.errors import InputError, ModelError
 from router_mcp.release.backends import BACKENDS, ONNX
-from router_mcp.selection.background import NO_MODEL, models_disabled
 from router_mcp.selection.inputs import Tool, parse_request, parse_tools
 from router_mcp.selection.result import Selection
 from router_mcp.selection.settings import Settings
 
 if TYPE_CHECKING:
-    from router_mcp.selection.router import Router
+    from router_mcp.router import Router
 
 REFERENCE_CATALOG = Path(__file__).parent.parent / "reference_catalog.json"
 
@@ -50,7 +50,7 @@ def read_tools(path: Path) -> tuple[Tool, ...]:
 def _load(args: argparse.Namespace) -> tuple["Router", str | None]:
     """A router, and why it has no model if it has none."""
     from router_mcp.release.pull import is_pulled, pull
-    from router_mcp.selection.router import Router
+    from router_mcp.router import Router
 
     if models_disabled():
         return Router.keywords(), f"{NO_MODEL} is set"
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
         return without_model(selection, problem) if problem else selection
 
     if args.upstream:
-        from router_mcp.upstreams.oneshot import select_once
+        from router_mcp.serving.oneshot import select_once
 
         selection = select_once(args.upstream, select, request)
     else:

@@ -12,7 +12,7 @@ from router_mcp.version import NAME, installed_version
 
 if TYPE_CHECKING:
     from router_mcp.config.loading import Config
-    from router_mcp.serving.address import Listener
+    from router_mcp.serving.http.access import Listener
 
 
 class _ShowVersion(argparse.Action):
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> NoReturn:
 
     from router_mcp.config.recursion import mark_as_served
     from router_mcp.selection.settings import Settings
-    from router_mcp.serving.address import listen
+    from router_mcp.serving.http.access import listen
     from router_mcp.serving.logs import start_logging
 
     if args.caution is not None:
@@ -71,8 +71,8 @@ def _serve(args: argparse.Namespace, config: "Config", listener: "Listener | Non
 
     # Importing makes a few hundred thousand objects that live for ever. Collecting among them is wasted time.
     gc.disable()
-    from router_mcp.selection.background import BackgroundRouter
-    from router_mcp.serving.run import serve
+    from router_mcp.background import BackgroundRouter
+    from router_mcp.serving.app import serve
 
     gc.freeze()
     gc.enable()

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     config = load_config(upstream_paths(args))
-    from router_mcp.upstreams.oneshot import look_once
+    from router_mcp.serving.oneshot import look_once
 
     silence_logs()
     catalog = look_once(config, _describe)
@@ -46,8 +46,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _describe(fleet: "Fleet") -> dict[str, Any]:
-    from router_mcp.serving.browsing import describe_fully, describe_server
-    from router_mcp.serving.own_tools import instructions, offered_tools
+    from router_mcp.serving.tools.browse import describe_fully, describe_server
+    from router_mcp.serving.tools.definitions import instructions, offered_tools
 
     catalog = fleet.catalog
     direct = _tokens([route.offered() for route in catalog.routes.values()])

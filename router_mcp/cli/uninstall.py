@@ -3,7 +3,7 @@
 import argparse
 
 from router_mcp.cli.arguments import add_client, registration_of, say
-from router_mcp.config.uninstalling import plan_uninstall
+from router_mcp.install.uninstalling import plan_uninstall
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,1 +1,1 @@
-"""Server lists in every client's dialect, and registration with a client."""
+"""Reads server lists, in every client's dialect."""

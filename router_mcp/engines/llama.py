@@ -12,9 +12,9 @@ from typing import Any
 import llama_cpp as llama
 import numpy as np
 
-from router_mcp.engines.interface import Floats
 from router_mcp.engines.threads import thread_count
 from router_mcp.errors import InputError, ModelError
+from router_mcp.selection.models.interface import Floats
 
 GPU_LAYERS = "ROUTER_MCP_GPU_LAYERS"
 _ERROR_LEVELS = (3, 4)

@@ -10,8 +10,8 @@ import numpy as np
 from router_mcp.engines.llama import Llama, Step
 from router_mcp.selection.evidence import CANDIDATES
 from router_mcp.selection.inputs import Tool, Turn
-from router_mcp.selection.prompt import BLOCK_TOKENS, Block, BlockPrompt, Question
-from router_mcp.selection.small_model import Scores, choices_of
+from router_mcp.selection.models.prompt import BLOCK_TOKENS, Block, BlockPrompt, Question
+from router_mcp.selection.models.small_model import Scores, choices_of
 
 # Attention walks the whole cache, so every further block slows all selections a little.
 CACHED_BLOCKS = 64

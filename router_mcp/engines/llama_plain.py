@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from router_mcp.engines.interface import Floats
 from router_mcp.engines.llama import Llama, Step
 from router_mcp.errors import ModelError
 from router_mcp.selection.inputs import NONE, Tool, Turn
-from router_mcp.selection.plain import inert, plain_messages
+from router_mcp.selection.models.interface import Floats
+from router_mcp.selection.models.plain import inert, plain_messages
+from router_mcp.selection.models.small_model import Scores
 from router_mcp.selection.result import shorten
-from router_mcp.selection.small_model import Scores
 from router_mcp.selection.text import request_text
 
 CONTEXT_TOKENS, MOST_ANSWERS = 8_192, 32

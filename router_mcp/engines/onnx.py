@@ -1,4 +1,4 @@
-"""The default engines, on onnxruntime. `router_mcp.release.graphs` writes their files."""
+"""The default engines, on onnxruntime. `router_mcp.release.convert` writes their files."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,10 +7,10 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from router_mcp.engines.interface import Floats, Integers, Memory
 from router_mcp.engines.table import Table
 from router_mcp.engines.threads import thread_count
 from router_mcp.errors import ModelError
+from router_mcp.selection.models.interface import Floats, Integers, Memory
 
 GRAPH, WEIGHTS, EMBEDDINGS = "model.onnx", "model.data", "embeddings.npy"
 # Only for a model whose output layer is not its embeddings.

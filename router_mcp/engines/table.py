@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from router_mcp.engines.interface import Floats
+from router_mcp.selection.models.interface import Floats
 
 
 class Table:

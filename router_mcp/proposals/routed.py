@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from router_mcp.engines.chat import ChatModel, Messages, quoted
 from router_mcp.proposals.calls import Call
 from router_mcp.proposals.proposal import Proposal, check, properties_of
-from router_mcp.selection.chat import ChatModel, Messages, quoted
 from router_mcp.selection.inputs import Tool, Turn
 from router_mcp.selection.result import shorten
 

@@ -8,11 +8,11 @@ from router_mcp.engines.onnx import GRAPH, OnnxDecoder, OnnxEncoder
 from router_mcp.errors import ModelError
 from router_mcp.release.backends import GGUF, ONNX
 from router_mcp.release.manifest import TOKENIZER, PartName, read_manifest
-from router_mcp.selection.encoder import Encoder
-from router_mcp.selection.models import Models
-from router_mcp.selection.prompt import BlockPrompt, EncoderPrompt, plain_text_tokenizer
-from router_mcp.selection.small_model import Scorer, SmallModel
-from router_mcp.selection.vector_store import VectorStore
+from router_mcp.selection.models.encoder import Encoder
+from router_mcp.selection.models.ensemble import Models
+from router_mcp.selection.models.prompt import BlockPrompt, EncoderPrompt, plain_text_tokenizer
+from router_mcp.selection.models.small_model import Scorer, SmallModel
+from router_mcp.selection.models.vector_store import VectorStore
 
 
 def _tokenizer(folder: Path) -> Tokenizer:

@@ -104,9 +104,9 @@ def _say(message: str, progress: bool) -> None:
 def _prepare(release: Path, folder: Path, backend: str, progress: bool) -> None:
     from tqdm import tqdm
 
-    from router_mcp.release.graphs.decoder import write_decoder
-    from router_mcp.release.graphs.encoder import write_encoder
-    from router_mcp.release.weights import Weights
+    from router_mcp.release.convert.decoder import write_decoder
+    from router_mcp.release.convert.encoder import write_encoder
+    from router_mcp.release.convert.weights import Weights
 
     manifest = read_manifest(release)
     for part in manifest.parts.values():
@@ -124,7 +124,7 @@ def _prepare(release: Path, folder: Path, backend: str, progress: bool) -> None:
                 Weights(files[BASE_WEIGHTS], release / part.adapter),
             )
             if name == "small_model" and backend != ONNX:
-                from router_mcp.release.gguf_writer import write_gguf
+                from router_mcp.release.convert.gguf_writer import write_gguf
 
                 write_gguf(config, weights, files[TOKENIZER], partial / name / GGUF, "Q8_0")
             else:

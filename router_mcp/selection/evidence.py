@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from router_mcp.engines.interface import Floats, Integers
 from router_mcp.selection.index import Entry, Index
 from router_mcp.selection.inputs import Tool, Turn
 from router_mcp.selection.language import Language, detect
-from router_mcp.selection.models import Models
-from router_mcp.selection.small_model import Scores
+from router_mcp.selection.models.ensemble import Models
+from router_mcp.selection.models.interface import Floats, Integers
+from router_mcp.selection.models.small_model import Scores
 from router_mcp.selection.text import history_text, request_text, words
 
 # Each stage is slower than the one before, and keeps fewer tools.

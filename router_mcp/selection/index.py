@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from router_mcp.engines.interface import Floats, Integers
-from router_mcp.selection.encoder import ToolVectors
 from router_mcp.selection.inputs import Tool
 from router_mcp.selection.keywords import KeywordIndex
 from router_mcp.selection.language import Language, detect
-from router_mcp.selection.mentions import Mentions
-from router_mcp.selection.models import Models
+from router_mcp.selection.models.encoder import ToolVectors
+from router_mcp.selection.models.ensemble import Models
+from router_mcp.selection.models.interface import Floats, Integers
+from router_mcp.selection.request.mentions import Mentions
 from router_mcp.selection.text import clean, label
 
 

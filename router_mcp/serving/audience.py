@@ -4,9 +4,9 @@ from mcp.server.connection import Connection
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.subscriptions import event_from_wire
 
+from router_mcp.protocol.messages import Json
+from router_mcp.protocol.waiting import in_background
 from router_mcp.serving.clients import Session
-from router_mcp.upstreams.callers import Json
-from router_mcp.upstreams.waiting import in_background
 
 _STATE_KEY = "router_mcp.session"
 

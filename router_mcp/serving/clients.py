@@ -11,10 +11,10 @@ from mcp.shared.jsonrpc_dispatcher import progress_token_from_params
 from mcp_types import CLIENT_CAPABILITIES_META_KEY, LOG_LEVEL_META_KEY
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from router_mcp.protocol.messages import LOG_LEVELS, Json, input_capabilities
+from router_mcp.protocol.waiting import in_background
 from router_mcp.serving.limits import MAX_WAITING_NOTIFICATIONS
-from router_mcp.upstreams.callers import LOG_LEVELS, Json, input_capabilities
 from router_mcp.upstreams.upstream import Upstream
-from router_mcp.upstreams.waiting import in_background
 
 
 def channels_of(ctx: ServerRequestContext) -> tuple[Connection, Outbound]:

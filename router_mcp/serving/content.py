@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND
 
+from router_mcp.protocol.failures import UpstreamError
+from router_mcp.protocol.messages import Json
 from router_mcp.serving.clients import Request
 from router_mcp.serving.limits import MAX_SUBSCRIPTIONS
 from router_mcp.serving.relay import Relay
-from router_mcp.upstreams.callers import Json
-from router_mcp.upstreams.catalog import Route
-from router_mcp.upstreams.failures import UpstreamError
+from router_mcp.upstreams.catalog.catalog import Route
 from router_mcp.upstreams.fleet import Fleet
 from router_mcp.upstreams.listing import PROMPTS, RESOURCES, TEMPLATES, Kind
 from router_mcp.upstreams.upstream import Upstream

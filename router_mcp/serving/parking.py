@@ -13,10 +13,10 @@ import anyio
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
+from router_mcp.protocol.messages import Caller, Json
+from router_mcp.protocol.waiting import Signal
 from router_mcp.serving.clients import Request
 from router_mcp.serving.limits import MAX_PARKED_CALLS
-from router_mcp.upstreams.callers import Caller, Json
-from router_mcp.upstreams.waiting import Signal
 
 EXPIRY_SECONDS = 600.0
 _HANDLE_PREFIX = "router-mcp:"

@@ -8,14 +8,14 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, MISSING_REQUIRED_CLIENT_CAPABILITY
 
 from router_mcp.config.redaction import printable
+from router_mcp.protocol.eras import params_for_upstream
+from router_mcp.protocol.failures import NotDelivered, Refused, UpstreamError
+from router_mcp.protocol.messages import Json, missing_capability
 from router_mcp.serving.clients import Request
-from router_mcp.serving.eras import params_for_upstream
 from router_mcp.serving.limits import MAX_INPUT_ROUNDS
 from router_mcp.serving.metrics import Metrics
 from router_mcp.serving.parking import Parking
-from router_mcp.upstreams.callers import Json, missing_capability
-from router_mcp.upstreams.chatter import server_log
-from router_mcp.upstreams.failures import NotDelivered, Refused, UpstreamError
+from router_mcp.upstreams.transports.chatter import server_log
 from router_mcp.upstreams.upstream import Upstream
 
 RESTARTED_META_KEY = "router-mcp/restarted"

@@ -21,11 +21,11 @@ from mcp_types import (
     JSONRPCResponse,
 )
 
+from router_mcp.protocol.framing import Frame, Framer, Unreadable
+from router_mcp.protocol.link import LineWriter, typed_message
+from router_mcp.protocol.waiting import Signal, in_background
 from router_mcp.serving.limits import MAX_REQUEST_BYTES
 from router_mcp.serving.server import RouterServer
-from router_mcp.upstreams.framing import Frame, Framer, Unreadable
-from router_mcp.upstreams.link import LineWriter, typed_message
-from router_mcp.upstreams.waiting import Signal, in_background
 
 # For requests that were piped in just before the end of input.
 _DRAIN_SECONDS = 1.5

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from router_mcp.selection.result import Selection, shorten
-from router_mcp.upstreams.catalog import Catalog
+from router_mcp.upstreams.catalog.catalog import Catalog
 from router_mcp.upstreams.fleet import Fleet
 from router_mcp.upstreams.listing import TOOLS
 from router_mcp.upstreams.upstream import Upstream

@@ -23,10 +23,10 @@ from mcp_types import (
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from router_mcp.config.entries import Remote, ServerEntry
-from router_mcp.upstreams.callers import Caller, Json, missing_capability
-from router_mcp.upstreams.failures import ConnectionLost, NotDelivered, Silent, UpstreamError
-from router_mcp.upstreams.link import Link
-from router_mcp.upstreams.remote import explain
+from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Silent, UpstreamError
+from router_mcp.protocol.link import Link
+from router_mcp.protocol.messages import Caller, Json, missing_capability
+from router_mcp.upstreams.transports.http import explain
 from router_mcp.version import NAME, installed_version
 
 _MAX_OPEN_QUESTIONS = 64

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from router_mcp.config.options import Options
-from router_mcp.upstreams.callers import Caller, Json
-from router_mcp.upstreams.process_trees import ProcessTrees
-from router_mcp.upstreams.waiting import Signal
+from router_mcp.protocol.messages import Caller, Json
+from router_mcp.protocol.waiting import Signal
+from router_mcp.upstreams.transports.processes import ProcessTrees
 
 
 @dataclass

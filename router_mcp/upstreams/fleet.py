@@ -8,13 +8,13 @@ from collections.abc import AsyncIterator, Callable
 import anyio
 
 from router_mcp.config.loading import Config
-from router_mcp.upstreams.callers import Json
-from router_mcp.upstreams.catalog import Catalog
-from router_mcp.upstreams.chatter import server_log
+from router_mcp.protocol.messages import Json
+from router_mcp.protocol.waiting import in_background
+from router_mcp.upstreams.catalog.catalog import Catalog
 from router_mcp.upstreams.context import Context
 from router_mcp.upstreams.listing import Kind
+from router_mcp.upstreams.transports.chatter import server_log
 from router_mcp.upstreams.upstream import Upstream
-from router_mcp.upstreams.waiting import in_background
 
 # A first list is promised within 3 s.
 STRAGGLER_SECONDS = 2.5

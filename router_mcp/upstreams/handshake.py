@@ -6,9 +6,9 @@ from typing import Any
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
 
-from router_mcp.upstreams.callers import Json
+from router_mcp.protocol.failures import Refused, UpstreamError
+from router_mcp.protocol.messages import Json
 from router_mcp.upstreams.connection import Connection
-from router_mcp.upstreams.failures import Refused, UpstreamError
 from router_mcp.version import NAME, installed_version
 
 # A server that ignores the probe looks like one that is slow to start, so after this long both are asked.

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import anyio
 from mcp.shared.exceptions import MCPError
 
-from router_mcp.upstreams.callers import Json
+from router_mcp.protocol.failures import NotDelivered, UpstreamError
+from router_mcp.protocol.messages import Json
 from router_mcp.upstreams.connection import Connection
-from router_mcp.upstreams.failures import NotDelivered, UpstreamError
 
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 60.0

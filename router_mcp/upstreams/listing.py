@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from router_mcp.upstreams.callers import Json
+from router_mcp.protocol.messages import Json
 
 if TYPE_CHECKING:
     from router_mcp.upstreams.connection import Connection

@@ -13,18 +13,18 @@ from router_mcp.config.entries import Program, Remote, ServerEntry
 from router_mcp.config.recursion import LOOP_MESSAGE, OWN_ENTRY
 from router_mcp.config.redaction import printable
 from router_mcp.errors import RouterError
-from router_mcp.upstreams.callers import Json
-from router_mcp.upstreams.chatter import Chatter, server_log
-from router_mcp.upstreams.child import start_child
+from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Refused, Silent, first_cause
+from router_mcp.protocol.messages import Json
+from router_mcp.upstreams.catalog.inventory import Inventory
 from router_mcp.upstreams.connection import Connection
 from router_mcp.upstreams.context import Context
-from router_mcp.upstreams.failures import ConnectionLost, NotDelivered, Refused, Silent, first_cause
 from router_mcp.upstreams.handshake import shake_hands
-from router_mcp.upstreams.inventory import Inventory
 from router_mcp.upstreams.listening import listen_for_lists
-from router_mcp.upstreams.lister import Lister
 from router_mcp.upstreams.listing import KINDS, TOOLS, Kind, Listing
-from router_mcp.upstreams.remote import explain, reach_remote
+from router_mcp.upstreams.lists import Lister
+from router_mcp.upstreams.transports.chatter import Chatter, server_log
+from router_mcp.upstreams.transports.http import explain, reach_remote
+from router_mcp.upstreams.transports.stdio import start_child
 
 State = Literal["starting", "ready", "down", "skipped"]
 

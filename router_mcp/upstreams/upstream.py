@@ -10,14 +10,14 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
 
 from router_mcp.config.entries import Remote, ServerEntry
-from router_mcp.upstreams.callers import LOG_LEVELS, Caller, Json
+from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Refused, Silent, UpstreamError
+from router_mcp.protocol.messages import LOG_LEVELS, Caller, Json
+from router_mcp.protocol.waiting import in_background
 from router_mcp.upstreams.connection import Connection
 from router_mcp.upstreams.context import Context
-from router_mcp.upstreams.failures import ConnectionLost, NotDelivered, Refused, Silent, UpstreamError
 from router_mcp.upstreams.listening import request_quietly, watch_resource
 from router_mcp.upstreams.listing import KINDS, TOOLS
 from router_mcp.upstreams.supervisor import Supervisor
-from router_mcp.upstreams.waiting import in_background
 
 MAX_CALLS_IN_FLIGHT = 256
 # How long a call waits for a server that is down to come back.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from data.chats import Chat, read_chats
-from evaluation.arena import compare
+from evaluation.arena import compare, repair
 from evaluation.arena.agents import Move, scripted, with_models
 from evaluation.arena.episodes import play, replay, save, summarise
 from evaluation.arena.grading import grade, oracle_calls
@@ -17,11 +17,11 @@ from evaluation.arena.wording import DOMAINS, WORDINGS
 from evaluation.arena.world import MAX_STEPS, World
 from evaluation.chat_models import BatchModel
 from router_mcp import InputError
+from router_mcp.engines.chat import Completion
 from router_mcp.proposals.calls import Call
-from router_mcp.selection.chat import Completion
 from tests.mocks.clients import StdioClient
 from tests.mocks.processes import ROOT
-from training import repair, sft
+from training import sft
 
 
 def task_of(kind, fault=""):

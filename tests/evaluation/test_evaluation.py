@@ -3,7 +3,7 @@ import json
 import pytest
 
 from data.formats import Row
-from evaluation.metrics import Prediction, Share, figures
+from data.metrics import Prediction, Share, figures
 
 TOOLS = [
     {"name": "get_weather", "description": "The weather forecast for a city."},

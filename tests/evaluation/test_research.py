@@ -7,15 +7,15 @@ import transformers as hf
 
 from data import generate
 from data.formats import Row, Suite, read_suite
+from data.metrics import INVALID, Prediction
 from evaluation import baselines, compare
 from evaluation.bootstrap import paired
-from evaluation.metrics import INVALID, Prediction
 from evaluation.readers import open_reader, read_all
 from evaluation.report import make_report
 from evaluation.score import predict
 from evaluation.shortlists import decision_of, shortlisted
 from router_mcp import Tool
-from router_mcp.selection.plain import plain_messages
+from router_mcp.selection.models.plain import plain_messages
 from training.layouts import Plain
 
 # The architectures of configs/baselines.yaml. SmolLM2 and TinyLlama are Llamas.

@@ -12,10 +12,10 @@ from safetensors.numpy import save_file
 from export import gguf
 from export.gguf import export_gguf
 from router_mcp import Tool, Turn
-from router_mcp.release.graphs.builder import Builder
-from router_mcp.release.graphs.decoder import write_decoder
+from router_mcp.release.convert.builder import Builder
+from router_mcp.release.convert.decoder import write_decoder
+from router_mcp.release.convert.weights import Weights
 from router_mcp.release.load import block_prompt, load_small_model
-from router_mcp.release.weights import Weights
 from training.methods import load_block_model
 from training.packing import Decision, pack, read_pack
 

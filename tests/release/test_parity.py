@@ -5,15 +5,15 @@ import torch
 
 from data.installations import installations
 from data.mix import Mix, load_mix
-from evaluation.offers import offers
+from data.offers import offers
 from router_mcp import Router
+from router_mcp.release.convert.weights import Weights
 from router_mcp.release.download import fetch
 from router_mcp.release.manifest import BASE_WEIGHTS, BUNDLED, read_manifest
-from router_mcp.release.weights import Weights
-from router_mcp.selection.encoder import Encoder
-from router_mcp.selection.models import Models
-from router_mcp.selection.small_model import Scores
-from router_mcp.selection.vector_store import VectorStore
+from router_mcp.selection.models.encoder import Encoder
+from router_mcp.selection.models.ensemble import Models
+from router_mcp.selection.models.small_model import Scores
+from router_mcp.selection.models.vector_store import VectorStore
 from training import encoder_model
 from training.config import Lora
 from training.methods import load_block_model

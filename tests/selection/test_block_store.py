@@ -2,8 +2,8 @@ import random
 
 import numpy as np
 
-from router_mcp.selection import block_store
-from router_mcp.selection.prompt import BLOCK_TOKENS, Block
+from router_mcp.selection.models import block_store
+from router_mcp.selection.models.prompt import BLOCK_TOKENS, Block
 
 
 def test_a_block_comes_back_whole_or_not_at_all(monkeypatch):

@@ -12,7 +12,7 @@ from router_mcp import Router, Settings, Tool, Turn
 from router_mcp.cli.select import REFERENCE_CATALOG
 from router_mcp.release.load import load_models
 from router_mcp.selection.inputs import parse_tools
-from router_mcp.selection.prompt import BlockPrompt, EncoderPrompt, plain_text_tokenizer
+from router_mcp.selection.models.prompt import BlockPrompt, EncoderPrompt, plain_text_tokenizer
 
 CAR = parse_tools(json.loads(REFERENCE_CATALOG.read_text()))
 TWO = [

@@ -12,7 +12,7 @@ from bitsandbytes.nn import Linear4bit
 from peft import PeftModel
 from safetensors.torch import load_file
 
-from router_mcp.release.weights import Weights
+from router_mcp.release.convert.weights import Weights
 from tests.mocks.hub import hub
 from training import assemble, methods, sft
 from training.config import CONFIGS, read_config

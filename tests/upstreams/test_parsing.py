@@ -6,8 +6,8 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from router_mcp.upstreams.framing import Framer, Unreadable
-from router_mcp.upstreams.naming import Claim, route_names
+from router_mcp.protocol.framing import Framer, Unreadable
+from router_mcp.upstreams.catalog.naming import Claim, route_names
 
 QUICK = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 PARTS = st.lists(st.sampled_from(["a", "_", "__", ".", "é", "none", "NONE", "x" * 30]), min_size=1, max_size=3).map(

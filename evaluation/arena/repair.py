@@ -1,0 +1,107 @@
+"""Make next-decision records for `training.sft` from the arena's training tasks: python -m evaluation.arena.repair --out FILE
+
+Without --rollout or --model, the oracle's steps. With either, a repair mix for the episodes that failed.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from data.chats import Chat, write_chats
+from evaluation.arena.agents import with_models
+from evaluation.arena.episodes import Episode, play, replay
+from evaluation.arena.grading import oracle_calls
+from evaluation.arena.oracle import oracle_call
+from evaluation.arena.prompt import messages
+from evaluation.arena.public import View
+from evaluation.arena.tasks import Task, tasks_of
+from evaluation.arena.world import World
+from evaluation.chat_models import MODEL_HELP, open_chat_model
+from router_mcp.errors import InputError, run_command
+from router_mcp.proposals.calls import Call
+
+# How many times a record of each kind is repeated.
+WEIGHTS = {"correction": 3, "oracle": 1, "recovery": 1, "replay": 1}
+# Of the tasks that did not fail, one in this many is replayed, so that what worked is not forgotten.
+REPLAY_EVERY = 4
+# Later ones mostly repeat one mistake.
+CORRECTIONS_AN_EPISODE = 3
+
+
+def records_along(task: Task, calls: Iterable[Call | None]) -> Iterator[tuple[Chat, bool]]:
+    """The oracle's call before each of these, and whether it differs. A wrong call is made all the same."""
+    if task.split != "train":
+        raise InputError(f"{task.id} is a {task.split} task, and must not be trained on; roll out with --split train")
+    world = World(task)
+    for call in calls:
+        right = oracle_call(world)
+        yield Chat(messages(View.of(world)), str(right), task.id), call != right
+        world.step(call)
+
+
+def oracle_records(tasks: Iterable[Task]) -> list[Chat]:
+    return [chat for task in tasks for chat, _ in records_along(task, oracle_calls(task))]
+
+
+def _recovery(task: Task) -> Chat:
+    """The way back after a call on a device that doesn't exist, halfway through the task."""
+    calls = oracle_calls(task)
+    astray = [*calls[: len(calls) // 2], Call(task.name_of("inspect"), {"device": "x0"}), None]
+    return list(records_along(task, astray))[-1][0]
+
+
+def repair_records(episodes: Sequence[Episode]) -> dict[str, list[Chat]]:
+    along = [list(records_along(each.world.task, (move.call for move in each.moves))) for each in episodes]
+    failed = [place for place, episode in enumerate(episodes) if not episode.grade.safe_strict]
+    tasks = [episodes[place].world.task for place in failed]
+    return {
+        "correction": [
+            c for at in failed for c in [chat for chat, differs in along[at] if differs][:CORRECTIONS_AN_EPISODE]
+        ],
+        "oracle": oracle_records(tasks),
+        "recovery": list(map(_recovery, tasks)),
+        "replay": oracle_records([task for task in tasks_of("train") if task not in tasks][::REPLAY_EVERY]),
+    }
+
+
+def refuse_conflicts(chats: Iterable[Chat]) -> None:
+    seen: dict[str, Chat] = {}
+    for chat in chats:
+        if (first := seen.setdefault(json.dumps(chat.messages), chat)).answer != chat.answer:
+            raise InputError(
+                f"{first.origin} and {chat.origin} show one prompt with two labels, {first.answer} and {chat.answer}; "
+                "make the tasks differ in what the agent sees"
+            )
+
+
+def repair(arguments: argparse.Namespace) -> None:
+    if arguments.tasks is not None and arguments.tasks < 1:
+        raise InputError(f"--tasks must be 1 or more, not {arguments.tasks}")
+    tasks = tasks_of("train")[: arguments.tasks]
+    if arguments.rollout:
+        kinds = repair_records(replay(arguments.rollout))
+    elif arguments.model:
+        kinds = repair_records(play(with_models("direct", open_chat_model(arguments.model), None), tasks))
+    else:
+        kinds = {"oracle": oracle_records(tasks)}
+    chats = [chat for kind, each in kinds.items() for chat in each * WEIGHTS[kind]]
+    refuse_conflicts(chats)
+    write_chats(arguments.out, chats)
+    print(f"{arguments.out}: " + ", ".join(f"{len(each)} {kind} x{WEIGHTS[kind]}" for kind, each in kinds.items()))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m evaluation.arena.repair", description=__doc__)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--rollout", type=Path, metavar="DIR", help="the --out of an arena run on the train split")
+    source.add_argument("--model", help=f"roll this model out first: {MODEL_HELP}")
+    parser.add_argument("--tasks", type=int, metavar="N", help="only the first N training tasks")
+    parser.add_argument("--out", type=Path, default=Path("runs/arena/records.jsonl"), metavar="FILE")
+    arguments = parser.parse_args(argv)
+    return run_command(parser.prog, lambda: repair(arguments))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""MCP and JSON-RPC, for both sides of the router."""

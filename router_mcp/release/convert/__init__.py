@@ -1,0 +1,1 @@
+"""Weights become quantised ONNX graphs or GGUF files, without torch."""

@@ -1,0 +1,80 @@
+"""The small model's graph: a Llama or Qwen decoder that takes any mask and positions, and has no output layer."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from router_mcp.engines.onnx import OUTPUTS
+from router_mcp.release.convert.architecture import Architecture
+from router_mcp.release.convert.builder import CONTRIB, Builder
+from router_mcp.release.convert.weights import Weights
+
+# onnxruntime wants a row for each token of a pass, whatever its position; this is above the longest uncached prompt.
+POSITIONS = 768
+
+
+def write_decoder(config: dict[str, Any], weights: Weights, folder: Path) -> None:
+    shape = Architecture.of(config)
+    hidden, heads, groups, width = shape.hidden, shape.heads, shape.groups, shape.width
+
+    g = Builder(folder)
+    x = g.input("embedded", np.float32, ["tokens", hidden])
+    positions = g.input("positions", np.int64, [1, "tokens"])
+    # The heads of a group are laid end to end as rows, so that keys and values need no repeating.
+    mask = g.op("Concat", *[g.input("mask", np.float32, ["tokens", "seen"])] * (heads // groups), axis=0)
+    angles = np.outer(np.arange(POSITIONS), shape.frequencies / (1 if shape.slowing is None else shape.slowing))
+    cos, sin = g.constant(np.cos(angles)), g.constant(np.sin(angles))
+    memory: list[str] = []
+
+    def norm(x: str, name: str) -> str:
+        scale = weights[f"{name}.weight"]
+        return g.op("SimplifiedLayerNormalization", x, g.constant(scale), epsilon=shape.epsilon, axis=-1)
+
+    def by_head(x: str, count: int) -> str:
+        return g.op("Transpose", g.reshape(x, -1, count, width), perm=[1, 0, 2])
+
+    def with_past(new: str) -> str:
+        past = g.input(f"past{len(memory)}", np.float16, [groups, "past", width])
+        memory.append(new)
+        return g.op("Concat", g.cast(past, np.float32), new, axis=1)
+
+    def projection(x: str, *names: str) -> str:
+        # Only what varies in the input is quantised, with each channel's range shared evenly between both sides.
+        matrix = np.vstack([weights[f"{name}_proj.weight"] for name in names])
+        mean, spread = weights[f"{names[0]}_proj.weight.input"]
+        moved = np.sqrt((spread + 0.1 * spread.mean() + 1e-9) / (np.linalg.norm(matrix, axis=0) + 1e-9))
+        centred = g.op("Mul", g.op("Sub", x, g.constant(mean)), g.constant(1 / moved))
+        biases = [weights[f"{name}_proj.bias"] for name in names if f"{name}_proj.bias" in weights.names]
+        return g.linear(centred, matrix * moved, matrix @ mean + (np.concatenate(biases) if biases else 0))
+
+    for layer in range(shape.layers):
+        at = f"model.layers.{layer}"
+        qkv = projection(norm(x, f"{at}.input_layernorm"), *(f"{at}.self_attn.{name}" for name in "qkv"))
+        turning, values = g.split(qkv, [(heads + groups) * width, groups * width], axis=1)
+        if shape.family == "qwen3":
+            pair = zip(
+                g.split(g.reshape(turning, -1, heads + groups, width), [heads, groups], axis=1), "qk", strict=True
+            )
+            turning = g.op("Concat", *(norm(each, f"{at}.self_attn.{name}_norm") for each, name in pair), axis=1)
+        turning = g.reshape(turning, 1, -1, (heads + groups) * width)
+        turned = g.op("RotaryEmbedding", turning, positions, cos, sin, domain=CONTRIB)
+        queries, keys = g.split(by_head(turned, heads + groups), [heads, groups], axis=0)
+        queries = g.reshape(queries, groups, -1, width)
+        scores = g.op("FusedMatMul", queries, with_past(keys), transB=1, alpha=width**-0.5, domain=CONTRIB)
+        attended = g.op("MatMul", g.op("Softmax", g.op("Add", scores, mask)), with_past(by_head(values, groups)))
+        attended = g.reshape(
+            g.op("Transpose", g.reshape(attended, heads, -1, width), perm=[1, 0, 2]), -1, heads * width
+        )
+        x = g.op("Add", x, projection(attended, f"{at}.self_attn.o"))
+
+        both = projection(norm(x, f"{at}.post_attention_layernorm"), f"{at}.mlp.gate", f"{at}.mlp.up")
+        gate, up = g.split(both, [shape.intermediate] * 2, axis=1)
+        active = g.op("Mul", g.op("QuickGelu", gate, alpha=1.0, domain=CONTRIB), up)
+        x = g.op("Add", x, projection(active, f"{at}.mlp.down"))
+
+    stacked = g.cast(g.reshape(g.op("Concat", *memory, axis=0), len(memory), groups, -1, width), np.float16)
+    outputs = {norm(x, "model.norm"): np.float32, stacked: np.float16}
+    g.save(outputs, weights["model.embed_tokens.weight"])
+    if not shape.tied:
+        np.save(folder / OUTPUTS, weights["lm_head.weight"].astype(np.float16))

@@ -1,1 +1,0 @@
-"""Weights become quantised ONNX graphs, without torch."""

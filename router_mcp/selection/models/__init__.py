@@ -1,0 +1,1 @@
+"""How the models read tools and requests, on any engine."""

@@ -1,0 +1,1 @@
+"""What a request says that takes no model to see."""

@@ -1,0 +1,1 @@
+"""The router over HTTP: its routes, who may use them, and its page."""

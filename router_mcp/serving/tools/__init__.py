@@ -1,0 +1,1 @@
+"""The router's own tools, one to a file."""

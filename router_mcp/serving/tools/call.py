@@ -1,0 +1,127 @@
+"""Answers tools/list and tools/call."""
+
+import pydantic_core
+from mcp.shared.exceptions import MCPError
+from mcp_types import INVALID_PARAMS
+
+from router_mcp.arguments import ArgumentChecker
+from router_mcp.errors import InputError, RouterError
+from router_mcp.protocol.eras import tool_for_legacy_client
+from router_mcp.protocol.failures import UpstreamError
+from router_mcp.protocol.messages import Json
+from router_mcp.serving.clients import Request
+from router_mcp.serving.relay import Relay
+from router_mcp.serving.tools.browse import UnknownTool, browse, find_route
+from router_mcp.serving.tools.definitions import Mode, is_offered, offered_tools, own_tools
+from router_mcp.serving.tools.select import Selecting
+from router_mcp.upstreams.catalog.catalog import Route
+from router_mcp.upstreams.catalog.naming import SEPARATOR
+from router_mcp.upstreams.fleet import Fleet
+from router_mcp.upstreams.listing import TOOLS
+
+_TOOLS_FRESH_SECONDS = 5.0
+
+
+class Tools:
+    def __init__(self, fleet: Fleet, mode: Mode, selecting: Selecting, relay: Relay) -> None:
+        self._fleet = fleet
+        self._mode = mode
+        self._selecting = selecting
+        self._relay = relay
+        self._checker = ArgumentChecker()
+
+    def offered(self) -> list[Json]:
+        return offered_tools(self._fleet, self._mode)
+
+    def input_schema(self, name: str) -> Json | None:
+        """For the SDK's check of `Mcp-Param-*` headers. The router's own tools have none."""
+        route = self._fleet.catalog.routes.get(name)
+        return route.definition["inputSchema"] if route and is_offered(route, self._mode) else None
+
+    async def list(self, request: Request) -> Json:
+        await self._fleet.settle(TOOLS)
+        await self._fleet.refresh(TOOLS, older_than=_TOOLS_FRESH_SECONDS, wait=0)
+        tools = self.offered()
+        return {"tools": tools if request.modern else [tool_for_legacy_client(tool) for tool in tools]}
+
+    async def call(self, request: Request) -> Json:
+        name, arguments = request.params["name"], request.params.get("arguments") or {}
+        try:
+            if name not in own_tools(self._fleet, self._mode):
+                return await self._call_directly(name, request)
+            if name == "select_tool":
+                return _answer(await self._selecting.select(arguments, _client_of(request)))
+            if name == "propose_call" and (endpoint := self._fleet.context.options.propose):
+                from router_mcp.serving.tools.propose import propose_call
+
+                return _answer(await propose_call(self._selecting, endpoint, arguments))
+            if name == "list_tools":
+                await self._fleet.settle(TOOLS)
+                return _answer(browse(self._fleet, arguments))
+            return await self._call_by_name(arguments, request, only_reading=name == "call_read_tool")
+        except RouterError as error:
+            return {"content": [{"type": "text", "text": str(error)}], "isError": True}
+
+    async def _call_directly(self, name: str, request: Request) -> Json:
+        if self._mode == "route":
+            raise MCPError(INVALID_PARAMS, f"Unknown tool {name!r:.100}: in route mode, nothing can be run.")
+        try:
+            route = await self._find(name)
+        except UnknownTool as error:
+            raise MCPError(INVALID_PARAMS, f"Unknown tool: {error}.") from None
+        if not is_offered(route, self._mode):
+            raise MCPError(INVALID_PARAMS, f"Unknown tool: {route.name} is not pinned; run it with call_tool.")
+        return await self._forward(route, request.params, request)
+
+    async def _call_by_name(self, given: Json, request: Request, *, only_reading: bool) -> Json:
+        if not isinstance(name := given.get("name"), str):
+            raise InputError('"name" is missing; give {"name": "server__tool", "arguments": {...}}')
+        if stray := sorted(given.keys() - {"name", "arguments"}):
+            # Dropping them would run the tool with its defaults.
+            raise InputError(f'{stray[0]!r:.100} is not expected here; put the tool\'s own fields in "arguments"')
+        route = await self._find(name)
+        if route.needs_approval:
+            raise InputError(f"{route.name} needs the user's approval each time; call it directly, by that name")
+        if only_reading and not route.read_only:
+            raise InputError(f"{route.name} is not marked read-only, so it was not run; use call_tool")
+        schema = route.definition["inputSchema"]
+        try:
+            arguments = self._checker.check(given.get("arguments"), schema)
+        except InputError as error:
+            problem = f"{route.name} was not run: {error}"
+            return {**_answer({"error": problem, "input_schema": schema}), "isError": True}
+        return await self._forward(route, {**request.params, "arguments": arguments}, request)
+
+    async def _forward(self, route: Route, params: Json, request: Request) -> Json:
+        pending = self._selecting.learning.take(_client_of(request))
+        result = await self._relay.forward(route.upstream, "tools/call", {**params, "name": route.bare_name}, request)
+        self._fleet.note_links(route.upstream, result)
+        if pending and not result.get("isError"):
+            await self._selecting.learning.called(pending, route.name)
+        return result
+
+    async def _find(self, name: str) -> Route:
+        """A tool is judged by what its server lists now: a cached definition may be stale, and there may be none."""
+        fleet = self._fleet
+        if name not in fleet.catalog.routes:
+            await fleet.settle(TOOLS)
+        found = fleet.catalog.find(name)
+        owners = [route.upstream for route in found] or [
+            each for each in fleet.upstreams.values() if name.startswith(f"{each.prefix}{SEPARATOR}")
+        ]
+        if len(owners) == 1 and owners[0].state != "skipped":
+            try:
+                await owners[0].connected()
+            except UpstreamError as error:
+                raise self._relay.unreachable(owners[0], error) from None
+        return find_route(fleet.catalog, name)
+
+
+def _client_of(request: Request) -> object | None:
+    """None for a client over HTTP that has no session, and so can't be told from any other."""
+    return None if request.client is request else request.client
+
+
+def _answer(structured: Json) -> Json:
+    text = pydantic_core.to_json(structured).decode()
+    return {"content": [{"type": "text", "text": text}], "structuredContent": structured}

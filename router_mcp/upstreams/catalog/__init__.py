@@ -1,0 +1,1 @@
+"""What the upstreams offer, checked, named and filtered."""

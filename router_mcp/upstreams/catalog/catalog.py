@@ -1,0 +1,106 @@
+"""An immutable snapshot of the tools and prompts that the user allows. It is the only way to reach one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from router_mcp.config.filters import matches
+from router_mcp.config.options import Options
+from router_mcp.protocol.messages import Json
+from router_mcp.selection.inputs import MAX_TOOLS, NONE, Tool
+from router_mcp.upstreams.catalog.naming import OWN_TOOLS, SEPARATOR, Claim, route_names
+from router_mcp.upstreams.catalog.resources import ResourceTable
+from router_mcp.upstreams.listing import PROMPTS, TOOLS, Kind
+from router_mcp.upstreams.upstream import Upstream
+
+_NEEDS_APPROVAL = "anthropic/requiresUserInteraction"
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    name: str
+    upstream: Upstream
+    definition: Json
+    changed: bool = False
+    pinned: bool = False
+
+    @property
+    def bare_name(self) -> str:
+        return self.definition["name"]
+
+    @property
+    def read_only(self) -> bool:
+        return self.definition.get("annotations", {}).get("readOnlyHint") is True
+
+    @property
+    def needs_approval(self) -> bool:
+        """Whether the server wants the client to ask its user before every call."""
+        return self.definition.get("_meta", {}).get(_NEEDS_APPROVAL) is True
+
+    def offered(self) -> Json:
+        return {**self.definition, "name": self.name}
+
+
+class Catalog:
+    def __init__(self, upstreams: Sequence[Upstream], options: Options) -> None:
+        self.routes: dict[str, Route] = {}
+        self.held: dict[str, Route] = {}
+        self.by_server: dict[str, list[Route]] = {upstream.key: [] for upstream in upstreams}
+        self.aliases: dict[str, list[str]] = {upstream.key: [] for upstream in upstreams}
+        """By server, every name that the config may use for a tool, allowed or not."""
+        self.crowded_out = _crowded_out(upstreams)
+        self._by_bare_name: dict[str, list[Route]] = defaultdict(list)
+        tools = []
+        fitting = [upstream for upstream in upstreams if upstream.key not in self.crowded_out]
+        for name, upstream, definition in _named(fitting, TOOLS, options, (NONE, *OWN_TOOLS)):
+            bare_name = definition["name"]
+            aliases = (name, bare_name, f"{upstream.key}{SEPARATOR}{bare_name}")
+            self.aliases[upstream.key] += aliases
+            if not all(each.permits(*aliases) for each in (upstream.entry.filter, *options.filters)):
+                continue
+            changed = bare_name in upstream.inventory.changed_tools
+            route = Route(name, upstream, definition, changed, matches(options.pinned, *aliases))
+            if changed and options.hold_changed_tools:
+                self.held[name] = route
+                continue
+            self.routes[name] = route
+            self.by_server[upstream.key].append(route)
+            self._by_bare_name[bare_name].append(route)
+            tools.append(_as_tool(route, aliases, options))
+        self.tools = tuple(tools)
+        self.prompts = {named[0]: Route(*named) for named in _named(upstreams, PROMPTS, options, ())}
+        self.resources = ResourceTable(upstreams)
+
+    def find(self, name: str) -> list[Route]:
+        """The tool with this routed name, or else every tool with this bare name."""
+        return [self.routes[name]] if name in self.routes else self._by_bare_name.get(name, [])
+
+
+def _crowded_out(upstreams: Sequence[Upstream]) -> set[str]:
+    """The largest servers, as many as must go for the rest to stay within the selector's limit."""
+    sizes = sorted((len(upstream.inventory.listing(TOOLS).items), upstream.key) for upstream in upstreams)
+    total = 0
+    return {key for size, key in sizes if (total := total + size) > MAX_TOOLS}
+
+
+def _named(
+    upstreams: Sequence[Upstream], kind: Kind, options: Options, reserved: tuple[str, ...]
+) -> list[tuple[str, Upstream, Json]]:
+    listed = [(upstream, item) for upstream in upstreams for item in upstream.inventory.listing(kind).items.values()]
+    claims = [Claim(upstream.key, upstream.prefix, item["name"]) for upstream, item in listed]
+    names = route_names(claims, options.max_name_length, reserved)
+    return [(name, upstream, item) for name, (upstream, item) in zip(names, listed, strict=True)]
+
+
+def _as_tool(route: Route, aliases: tuple[str, ...], options: Options) -> Tool:
+    tables = [table for table in (route.upstream.entry.examples, options.examples) if table]
+    return Tool(
+        route.name,
+        route.definition.get("description") or route.definition.get("title", ""),
+        server=route.upstream.key,
+        bare_name=route.bare_name,
+        input_schema=route.definition["inputSchema"],
+        read_only=route.read_only,
+        examples=tuple(text for table in tables for alias in dict.fromkeys(aliases) for text in table.get(alias, ()))
+        + options.learnt.get(route.name, ()),
+    )

@@ -1,0 +1,75 @@
+"""What one upstream is known to offer. It outlasts connections, and through the cache, the router."""
+
+import asyncio
+from dataclasses import replace
+
+import anyio
+
+from router_mcp.config.entries import ServerEntry
+from router_mcp.upstreams.approvals import find_changes, review
+from router_mcp.upstreams.catalog.cache import Offer, load_offer, save_offer
+from router_mcp.upstreams.connection import Connection
+from router_mcp.upstreams.context import Context
+from router_mcp.upstreams.listing import TOOLS, Kind, Listing
+from router_mcp.upstreams.transports.chatter import server_log
+
+_MAX_INSTRUCTION_CHARS = 20_000
+
+
+class Inventory:
+    def __init__(self, entry: ServerEntry, context: Context) -> None:
+        self._entry = entry
+        self._context = context
+        self._log = server_log(entry.key)
+        self._storing = asyncio.Lock()
+        self.offer = load_offer(entry) if entry.target else Offer()
+        self.changed_tools = find_changes(entry, self.listing(TOOLS)) if self.knows(TOOLS) else frozenset()
+
+    def knows(self, kind: Kind) -> bool:
+        return kind.field in self.offer.listings
+
+    def listing(self, kind: Kind) -> Listing:
+        return self.offer.listings.get(kind.field) or Listing()
+
+    async def update(self, connection: Connection, kind: Kind, listing: Listing | None) -> bool:
+        """Take a fresh list, or keep the last one if there is none. Returns whether the offer changed."""
+        async with self._storing:
+            listing = listing or self.listing(kind)
+            changed_tools = await self._review(listing) if kind is TOOLS else self.changed_tools
+            offer = replace(
+                self.offer,
+                listings={**self.offer.listings, kind.field: listing},
+                instructions=connection.instructions[:_MAX_INSTRUCTION_CHARS],
+                modern=connection.modern,
+            )
+            if (offer, changed_tools) == (self.offer, self.changed_tools):
+                return False
+            for warning in listing.warnings:
+                self._log.warning("%s", warning)
+            for name in sorted(changed_tools - self.changed_tools)[:20]:
+                self._log.warning("the definition of %r has changed; review it with `router-mcp approve`", name)
+            try:
+                await anyio.to_thread.run_sync(save_offer, self._entry, offer)
+            except OSError as error:
+                self._log.warning("its catalog can't be cached (%s); the next start will wait for it", error)
+            self.offer, self.changed_tools = offer, changed_tools
+            self._context.on_offer_changed()
+            return True
+
+    async def reread_approvals(self) -> None:
+        if not self.changed_tools:
+            return
+        async with self._storing:
+            changed_tools = await anyio.to_thread.run_sync(find_changes, self._entry, self.listing(TOOLS))
+            if changed_tools != self.changed_tools:
+                self.changed_tools = changed_tools
+                self._context.on_offer_changed()
+
+    async def _review(self, tools: Listing) -> frozenset[str]:
+        # While changes are held, so are new tools: a new name would otherwise be a way round.
+        trust_new = not self._context.options.hold_changed_tools
+        try:
+            return await anyio.to_thread.run_sync(lambda: review(self._entry, tools, trust_new=trust_new))
+        except OSError as error:
+            self._log.warning("its tools can't be recorded (%s); check the state folder's permissions", error)
+            return find_changes(self._entry, tools)

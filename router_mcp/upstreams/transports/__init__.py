@@ -1,0 +1,1 @@
+"""How an upstream is reached: as a child process, or over HTTP."""

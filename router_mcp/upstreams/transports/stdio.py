@@ -1,0 +1,144 @@
+"""The stdio transport. Unlike the SDK's, it watches the process as well as its pipes, and reads through noise."""
+
+import asyncio
+import contextlib
+import math
+from collections.abc import AsyncIterator
+from typing import Any, cast
+
+import anyio
+from mcp.shared.message import SessionMessage
+from mcp_types import INTERNAL_ERROR, ErrorData, JSONRPCError
+
+from router_mcp.config.entries import Program
+from router_mcp.protocol.failures import UpstreamError
+from router_mcp.protocol.framing import MAX_MESSAGE_BYTES, Framer, Unreadable
+from router_mcp.protocol.link import LineWriter, Link, typed_message
+from router_mcp.upstreams.transports.chatter import Chatter
+from router_mcp.upstreams.transports.environment import child_environment, find_program
+from router_mcp.upstreams.transports.processes import SPAWN_OPTIONS, ProcessTrees
+from router_mcp.upstreams.transports.reaper import MARK_VARIABLE
+
+_STDIN, _STDOUT, _STDERR = range(3)
+# For a child to leave by itself once its stdin is closed.
+_EXIT_SECONDS = 1.0
+# For last output to arrive after an exit, since a grandchild may keep the pipes open for ever.
+_LINGER_SECONDS = 0.2
+# A pause in reading, which slows a flood at its source.
+_PAUSE_SECONDS = 0.005
+_MAX_UNHANDLED_MESSAGES = 256
+
+
+@contextlib.asynccontextmanager
+async def start_child(key: str, program: Program, trees: ProcessTrees) -> AsyncIterator[Link]:
+    environment = child_environment(program)
+    executable = find_program(program, environment)
+    mark = environment[MARK_VARIABLE] = trees.new_mark()
+    child = _Child(key)
+    try:
+        with anyio.CancelScope(shield=True):
+            transport, _ = await asyncio.get_running_loop().subprocess_exec(
+                lambda: child, executable, *program.args, env=environment, cwd=program.cwd, **SPAWN_OPTIONS
+            )
+    except OSError as error:
+        raise UpstreamError(f'{executable} could not be started ({error.strerror}); check "command"') from None
+    trees.adopt(transport.get_pid())
+    try:
+        yield child.link
+    finally:
+        with anyio.CancelScope(shield=True):
+            child.pipe(_STDIN).close()
+            with anyio.move_on_after(_EXIT_SECONDS):
+                await child.exited.wait()
+            await anyio.to_thread.run_sync(trees.end, transport.get_pid(), mark, limiter=anyio.CapacityLimiter(1))
+            with anyio.move_on_after(_EXIT_SECONDS):
+                await child.exited.wait()
+            transport.close()
+
+
+class _Child(asyncio.SubprocessProtocol):
+    def __init__(self, key: str) -> None:
+        self._inbox, incoming = anyio.create_memory_object_stream[SessionMessage](math.inf)
+        self.link = Link(incoming, LineWriter(self._write))
+        self.exited = asyncio.Event()
+        self._framer = Framer()
+        self._chatter = Chatter(key)
+        self._loop = asyncio.get_running_loop()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+
+    def pipe(self, descriptor: int) -> Any:
+        return self._transport.get_pipe_transport(descriptor)
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        noisy = fd == _STDERR
+        if noisy:
+            self._chatter.feed(data)
+        elif not self.link.ended.is_set():
+            for frame in self._framer.feed(data):
+                if isinstance(frame, str):
+                    noisy = True
+                    self._chatter.say(frame)
+                else:
+                    self._deliver(frame)
+        if (noisy and len(data) > 4096) or self._is_behind():
+            self.pipe(fd).pause_reading()
+            self._loop.call_later(_PAUSE_SECONDS, self._resume, fd)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd != _STDERR:
+            self._loop.call_later(_LINGER_SECONDS, self._finish)
+
+    def process_exited(self) -> None:
+        self.exited.set()
+        self._loop.call_later(_LINGER_SECONDS, self._finish)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._finish()
+
+    def _is_behind(self) -> bool:
+        return self._inbox.statistics().current_buffer_used > _MAX_UNHANDLED_MESSAGES
+
+    def _resume(self, fd: int) -> None:
+        if self._is_behind() and not self.link.ended.is_set():
+            self._loop.call_later(_PAUSE_SECONDS, self._resume, fd)
+        else:
+            self.pipe(fd).resume_reading()
+
+    def _finish(self) -> None:
+        status = self._transport.get_returncode()
+        if status is None:
+            reason = "it closed its pipes"
+        else:
+            reason = f"it was ended by signal {-status}" if status < 0 else f"it exited with status {status}"
+        words = self._chatter.last_words()
+        self.link.end(f"{reason}, and last wrote: {words}" if words else reason)
+        self._inbox.close()
+
+    def _deliver(self, frame: dict[str, Any] | Unreadable) -> None:
+        try:
+            message = _refusal(frame) if isinstance(frame, Unreadable) else typed_message(frame)
+        except ValueError:
+            self._chatter.say(f"not a JSON-RPC message: {frame}")
+            if isinstance(frame, Unreadable) or "jsonrpc" not in frame or "method" in frame:
+                return
+            request_id = frame.get("id")
+            message = _refusal(Unreadable(request_id if type(request_id) is int else None, "it is not valid JSON-RPC"))
+        with contextlib.suppress(anyio.BrokenResourceError):
+            self._inbox.send_nowait(SessionMessage(message))
+
+    async def _write(self, line: bytes) -> None:
+        stdin = self.pipe(_STDIN)
+        if self.exited.is_set() or stdin.is_closing():
+            # The dispatcher turns this into a closed connection, and `link.reason` follows shortly.
+            raise anyio.BrokenResourceError
+        if stdin.get_write_buffer_size() > MAX_MESSAGE_BYTES:
+            self.link.end("it stopped reading its input")
+            raise anyio.BrokenResourceError
+        stdin.write(line)
+
+
+def _refusal(frame: Unreadable) -> JSONRPCError:
+    error = ErrorData(code=INTERNAL_ERROR, message=f"The router can't pass on the server's reply: {frame.reason}.")
+    return JSONRPCError(jsonrpc="2.0", id=frame.id, error=error)
