@@ -11,7 +11,6 @@ from pathlib import Path
 from data.formats import read_suite
 from data.metrics import Prediction, figures
 from data.offers import offers
-from export.audit import audit
 from export.card import add_entry, entry, write_card
 from export.convert import add_export_arguments, check_export_arguments, convert
 from router_mcp import Router
@@ -19,6 +18,7 @@ from router_mcp.errors import InputError, RouterError, run_command
 from router_mcp.release.manifest import PartName, read_manifest
 from router_mcp.state import partial_folder
 from training.assemble import assemble
+from training.audit import audit
 from training.calibrate import add_calibration_arguments, calibrate
 from training.experiments import (
     EXPERIMENT,

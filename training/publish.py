@@ -5,8 +5,8 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, HfApi, get_token
 from huggingface_hub.utils import validate_repo_id
 
-from export.audit import publishable
 from router_mcp.errors import InputError, RouterError
+from training.audit import publishable
 
 
 def check_repository(repository: str) -> None:

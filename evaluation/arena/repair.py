@@ -1,4 +1,4 @@
-"""Make next-decision records for `training.sft` from the arena's training tasks: python -m evaluation.arena.repair --out FILE
+"""Make next-decision records for `training.sft` from the training tasks: python -m evaluation.arena.repair --out FILE
 
 Without --rollout or --model, the oracle's steps. With either, a repair mix for the episodes that failed.
 """

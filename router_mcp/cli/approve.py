@@ -6,7 +6,7 @@ import json
 from router_mcp.cli.arguments import say
 from router_mcp.errors import InputError
 from router_mcp.upstreams.approvals import Record, approvals_folder, approve, read_record
-from router_mcp.upstreams.catalog.naming import SEPARATOR
+from router_mcp.upstreams.catalog.catalog import SEPARATOR
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

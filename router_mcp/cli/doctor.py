@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from router_mcp.cli.arguments import add_upstream, say, silence_logs, upstream_paths
-from router_mcp.config.filters import matches
+from router_mcp.config.entries import matches
 from router_mcp.config.loading import load_config
 from router_mcp.errors import InputError, ModelError
 from router_mcp.state import cache_folder, data_folder
@@ -56,7 +56,7 @@ def _check_servers(args: argparse.Namespace) -> Iterator[Finding]:
         return
     for path in config.paths:
         yield "ok", f"config {path}"
-    from router_mcp.serving.oneshot import look_once
+    from router_mcp.serving.app import look_once
 
     yield from look_once(config, lambda fleet: [*_each_server(fleet, args.wait), *_idle_names(fleet)], args.wait)
 

@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
         return without_model(selection, problem) if problem else selection
 
     if args.upstream:
-        from router_mcp.serving.oneshot import select_once
+        from router_mcp.serving.app import select_once
 
         selection = select_once(args.upstream, select, request)
     else:

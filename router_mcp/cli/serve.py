@@ -44,7 +44,6 @@ def run(args: argparse.Namespace) -> NoReturn:
 
     from router_mcp.config.recursion import mark_as_served
     from router_mcp.selection.settings import Settings
-    from router_mcp.serving.http.access import listen
     from router_mcp.serving.logs import start_logging
 
     if args.caution is not None:
@@ -52,7 +51,11 @@ def run(args: argparse.Namespace) -> NoReturn:
     if args.model and not args.model.exists():
         raise InputError(f"--model {args.model} does not exist; give a folder that `router-mcp pull` has prepared")
     check_backend(args.backend, args.model)
-    listener = None if args.http is None else listen(args.http, args.allow_host)
+    listener = None
+    if args.http is not None:
+        from router_mcp.serving.http.access import listen
+
+        listener = listen(args.http, args.allow_host)
     config = _load(args.upstream, listener)
     with mark_as_served(config.paths):
         start_logging(logging.DEBUG if args.verbose else logging.INFO)

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     config = load_config(upstream_paths(args))
-    from router_mcp.serving.oneshot import look_once
+    from router_mcp.serving.app import look_once
 
     silence_logs()
     catalog = look_once(config, _describe)

@@ -3,14 +3,29 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
-
-from router_mcp.config.filters import ToolFilter
 
 # Long enough for npx or uvx to download a server. Nobody else waits meanwhile.
 STARTUP_TIMEOUT_SECONDS = 120.0
 # Of silence. No client waits longer, so by default it is the client that gives up first.
 CALL_TIMEOUT_SECONDS = 1800.0
+
+
+@dataclass(frozen=True)
+class ToolFilter:
+    """Names, or patterns with `*`. Deny wins. No allow list allows everything, and an empty one nothing."""
+
+    allow: tuple[str, ...] | None = None
+    deny: tuple[str, ...] = ()
+
+    def permits(self, *names: str) -> bool:
+        """Judge one tool, given every name that it goes by."""
+        return not matches(self.deny, *names) and (self.allow is None or matches(self.allow, *names))
+
+
+def matches(patterns: tuple[str, ...], *names: str) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
 
 @dataclass(frozen=True)

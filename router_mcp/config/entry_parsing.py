@@ -15,9 +15,9 @@ from router_mcp.config.entries import (
     Program,
     Remote,
     ServerEntry,
+    ToolFilter,
 )
 from router_mcp.config.fields import Fields, check_characters
-from router_mcp.config.filters import ToolFilter
 from router_mcp.config.recursion import OWN_ENTRY, runs_router
 from router_mcp.config.variables import Variables
 from router_mcp.errors import InputError

@@ -5,9 +5,9 @@ from difflib import get_close_matches
 from typing import Any
 
 from router_mcp.config import redaction
+from router_mcp.config.entries import ToolFilter
 from router_mcp.config.entry_parsing import parse_examples
 from router_mcp.config.fields import Fields, check_characters
-from router_mcp.config.filters import ToolFilter
 from router_mcp.config.variables import Variables
 from router_mcp.errors import InputError
 from router_mcp.selection.settings import Endpoint, Fallback, Settings

@@ -1,22 +1,45 @@
-"""Puts the router together, and runs it until its client leaves or a signal comes."""
+"""Puts the router together: to serve until its client leaves, following edits to its files, or for one command."""
 
 import asyncio
+import logging
+import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 
 from router_mcp.background import BackgroundRouter
-from router_mcp.config.loading import Config
+from router_mcp.config.entries import Remote
+from router_mcp.config.loading import Config, load_config
+from router_mcp.config.recursion import mark_as_served
+from router_mcp.errors import InputError
 from router_mcp.protocol.messages import EVERY_CAPABILITY
-from router_mcp.serving.http.access import Listener
+from router_mcp.selection.inputs import Tool
+from router_mcp.selection.result import Selection
+from router_mcp.selection.settings import Settings
 from router_mcp.serving.server import RouterServer
 from router_mcp.serving.tools.definitions import Mode
-from router_mcp.serving.watching import Watcher
+from router_mcp.upstreams.approvals import approvals_folder
+from router_mcp.upstreams.availability import mark_availability
 from router_mcp.upstreams.fleet import Fleet
+from router_mcp.upstreams.transports.oauth import logins_folder
+
+if TYPE_CHECKING:
+    from router_mcp.serving.http.access import Listener
 
 # If no client asks for anything, the model loads after this long all the same.
 _LOAD_ANYWAY_SECONDS = 3.0
+
+# Polling sees a file that an editor replaces, or that is on a network drive, and costs a few stat calls.
+POLL_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+WAIT_SECONDS = 30.0
+
+Result = TypeVar("Result")
 
 
 async def serve(
@@ -26,7 +49,7 @@ async def serve(
     *,
     mode: Mode,
     caution: float | None,
-    listener: Listener | None,
+    listener: "Listener | None",
 ) -> None:
     fleet = Fleet()
     server = RouterServer(fleet, router, mode, caution)
@@ -53,3 +76,82 @@ async def serve(
                 loop.call_later(_LOAD_ANYWAY_SECONDS, server.selecting.start)
                 await serve_stdio(server)
             tasks.cancel_scope.cancel()
+
+
+class Watcher:
+    """Applies edits to the config, approvals and logins while the router runs."""
+
+    def __init__(self, fleet: Fleet, load: Callable[[], Config], config: Config) -> None:
+        self._fleet = fleet
+        self._load = load
+        self._config = config
+        self.problem: str | None = None
+        """Why the files on disk are not the config in force."""
+
+    async def run(self) -> None:
+        folders = (approvals_folder(), logins_folder())
+        # The first round reads the files again, in case they were saved while the router was starting.
+        files, approvals, logins = None, *_stamps(folders)
+        while True:
+            await anyio.sleep(POLL_SECONDS)
+            if files != (files := _stamps(self._config.files)):
+                await self._reload()
+            if approvals != (approvals := _stamps(folders[:1])[0]):
+                for upstream in list(self._fleet.upstreams.values()):
+                    await upstream.inventory.reread_approvals()
+            if logins != (logins := _stamps(folders[1:])[0]):
+                for upstream in self._fleet.upstreams.values():
+                    if isinstance(upstream.entry.target, Remote):
+                        upstream.hurry()
+
+    async def _reload(self) -> None:
+        try:
+            config = await anyio.to_thread.run_sync(self._load)
+        except (InputError, OSError) as error:
+            self.problem = str(error)
+            log.warning("%s. The last good config stays in force.", error)
+            return
+        self.problem = None
+        if config != self._config:
+            log.info("the config has changed")
+            self._config = config
+            self._fleet.apply(config)
+
+
+def _stamps(paths: Iterable[Path]) -> list[tuple[int, ...]]:
+    def stamp(path: Path) -> tuple[int, ...]:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return ()
+        return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+    return [stamp(path) for path in paths]
+
+
+def look_once(config: Config, look: Callable[[Fleet], Result], seconds: float = WAIT_SECONDS) -> Result:
+    """Call `look` once every server is ready or down, or `seconds` have passed."""
+
+    async def visit() -> Result:
+        fleet = Fleet()
+        fleet.declare(EVERY_CAPABILITY)
+        with mark_as_served(config.paths):
+            async with fleet.running(config):
+                upstreams = fleet.upstreams.values()
+                await fleet.context.signal.until(lambda: all(each.state != "starting" for each in upstreams), seconds)
+                return look(fleet)
+
+    return asyncio.run(visit())
+
+
+def select_once(
+    paths: Sequence[Path], select: Callable[[tuple[Tool, ...], Settings], Selection], request: str = ""
+) -> Selection:
+    """`request` lets a server that is down, and whose tools were never seen, be recognised by its name."""
+    config = load_config(paths)
+
+    def look(fleet: Fleet) -> Selection:
+        catalog = fleet.catalog
+        return mark_availability(select(catalog.tools, config.options.settings), request, fleet, catalog)
+
+    return look_once(config, look)

@@ -1,4 +1,4 @@
-"""The router's own clients, in the form that upstreams need: see `Caller`."""
+"""The router's own clients, in the form that upstreams need (see `Caller`), and how they are told of changes."""
 
 import asyncio
 from collections import deque
@@ -6,8 +6,10 @@ from collections.abc import Hashable
 
 from mcp.server.connection import Connection
 from mcp.server.context import ServerRequestContext
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.dispatcher import Outbound
 from mcp.shared.jsonrpc_dispatcher import progress_token_from_params
+from mcp.shared.subscriptions import event_from_wire
 from mcp_types import CLIENT_CAPABILITIES_META_KEY, LOG_LEVEL_META_KEY
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
@@ -15,6 +17,8 @@ from router_mcp.protocol.messages import LOG_LEVELS, Json, input_capabilities
 from router_mcp.protocol.waiting import in_background
 from router_mcp.serving.limits import MAX_WAITING_NOTIFICATIONS
 from router_mcp.upstreams.upstream import Upstream
+
+_STATE_KEY = "router_mcp.session"
 
 
 def channels_of(ctx: ServerRequestContext) -> tuple[Connection, Outbound]:
@@ -96,3 +100,45 @@ class Request(_Client):
         level = session.log_level if session else meta.get(LOG_LEVEL_META_KEY)
         self.log_level = level if level in LOG_LEVELS else None
         self.wants_logs = not self.modern or self.log_level is not None
+
+
+class Audience:
+    """Tells clients of changes: legacy ones on their sessions, modern ones on the streams that they listen to."""
+
+    def __init__(self) -> None:
+        self.sessions: set[Session] = set()
+        self._bus = InMemorySubscriptionBus()
+        self.listen = ListenHandler(self._bus)
+
+    def admit(self, connection: Connection, capabilities: Json) -> Session:
+        if session := self.session_of(connection):
+            return session
+        session = connection.state[_STATE_KEY] = Session(connection, capabilities)
+        self.sessions.add(session)
+        connection.exit_stack.callback(self._dismiss, session)
+        return session
+
+    def session_of(self, connection: Connection) -> Session | None:
+        return connection.state.get(_STATE_KEY)
+
+    def list_changed(self, method: str) -> None:
+        for session in self.sessions:
+            session.tell(method, {})
+        self._publish(method, {})
+
+    def resource_updated(self, uri: str) -> None:
+        method = "notifications/resources/updated"
+        for session in self.sessions:
+            # An update may be for a part of what was subscribed to.
+            if uri.startswith(tuple(session.subscriptions)):
+                session.tell(method, {"uri": uri})
+        self._publish(method, {"uri": uri})
+
+    def _publish(self, method: str, params: Json) -> None:
+        if event := event_from_wire(method, params):
+            in_background(self._bus.publish(event))
+
+    def _dismiss(self, session: Session) -> None:
+        self.sessions.discard(session)
+        for upstream, uri in session.subscriptions.values():
+            upstream.unsubscribe(uri)

@@ -12,8 +12,8 @@ from router_mcp.serving.clients import Request
 from router_mcp.serving.limits import MAX_SUBSCRIPTIONS
 from router_mcp.serving.relay import Relay
 from router_mcp.upstreams.catalog.catalog import Route
+from router_mcp.upstreams.catalog.definitions import PROMPTS, RESOURCES, TEMPLATES, Kind
 from router_mcp.upstreams.fleet import Fleet
-from router_mcp.upstreams.listing import PROMPTS, RESOURCES, TEMPLATES, Kind
 from router_mcp.upstreams.upstream import Upstream
 
 _LEGACY_NOT_FOUND = -32002

@@ -16,8 +16,7 @@ from router_mcp.background import BackgroundRouter
 from router_mcp.protocol.eras import result_for_client
 from router_mcp.protocol.messages import Json, input_capabilities
 from router_mcp.protocol.waiting import in_background
-from router_mcp.serving.audience import Audience
-from router_mcp.serving.clients import Request, channels_of
+from router_mcp.serving.clients import Audience, Request, channels_of
 from router_mcp.serving.content import Content
 from router_mcp.serving.limits import MAX_REQUESTS_IN_FLIGHT
 from router_mcp.serving.metrics import Metrics
@@ -26,8 +25,8 @@ from router_mcp.serving.tools.call import Tools
 from router_mcp.serving.tools.definitions import Mode, instructions
 from router_mcp.serving.tools.select import Selecting
 from router_mcp.upstreams.catalog.catalog import Catalog
+from router_mcp.upstreams.catalog.definitions import KINDS, TOOLS, Kind
 from router_mcp.upstreams.fleet import Fleet
-from router_mcp.upstreams.listing import KINDS, TOOLS, Kind
 from router_mcp.version import NAME, installed_version
 
 # Lets the first tool list leave before the model starts to load.

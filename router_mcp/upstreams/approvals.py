@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from router_mcp.config.entries import ServerEntry
 from router_mcp.protocol.messages import Json
 from router_mcp.state import data_folder, write_atomically
-from router_mcp.upstreams.listing import Listing
+from router_mcp.upstreams.catalog.definitions import Listing
 
 # A server may word a tool differently for different clients, so several versions can be approved at once.
 _KEPT_FINGERPRINTS = 8

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from router_mcp.selection.result import Selection, shorten
 from router_mcp.upstreams.catalog.catalog import Catalog
+from router_mcp.upstreams.catalog.definitions import TOOLS
 from router_mcp.upstreams.fleet import Fleet
-from router_mcp.upstreams.listing import TOOLS
 from router_mcp.upstreams.upstream import Upstream
 
 _PROBLEM_CHARS = 400

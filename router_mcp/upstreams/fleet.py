@@ -11,8 +11,8 @@ from router_mcp.config.loading import Config
 from router_mcp.protocol.messages import Json
 from router_mcp.protocol.waiting import in_background
 from router_mcp.upstreams.catalog.catalog import Catalog
+from router_mcp.upstreams.catalog.definitions import Kind
 from router_mcp.upstreams.context import Context
-from router_mcp.upstreams.listing import Kind
 from router_mcp.upstreams.transports.chatter import server_log
 from router_mcp.upstreams.upstream import Upstream
 

@@ -1,23 +1,45 @@
-"""One server behind the router, as the rest of the router uses it."""
+"""One server behind the router: kept connected by its supervisor, and used by the rest of the router."""
 
 import asyncio
 import contextlib
+import random
+import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
+from typing import Literal
 
 import anyio
 from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
 
-from router_mcp.config.entries import Remote, ServerEntry
-from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Refused, Silent, UpstreamError
+from router_mcp.config.entries import Program, Remote, ServerEntry
+from router_mcp.config.recursion import LOOP_MESSAGE, OWN_ENTRY
+from router_mcp.config.redaction import printable
+from router_mcp.errors import RouterError
+from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Refused, Silent, UpstreamError, first_cause
 from router_mcp.protocol.messages import LOG_LEVELS, Caller, Json
 from router_mcp.protocol.waiting import in_background
-from router_mcp.upstreams.connection import Connection
+from router_mcp.upstreams.catalog.definitions import KINDS, TOOLS, Kind, Listing
+from router_mcp.upstreams.catalog.inventory import Inventory
+from router_mcp.upstreams.connection import Connection, shake_hands
 from router_mcp.upstreams.context import Context
-from router_mcp.upstreams.listening import request_quietly, watch_resource
-from router_mcp.upstreams.listing import KINDS, TOOLS
-from router_mcp.upstreams.supervisor import Supervisor
+from router_mcp.upstreams.lists import Lister, listen_for_lists, request_quietly, watch_resource
+from router_mcp.upstreams.transports.chatter import Chatter, server_log
+from router_mcp.upstreams.transports.http import explain, reach_remote
+from router_mcp.upstreams.transports.stdio import start_child
+
+State = Literal["starting", "ready", "down", "skipped"]
+
+FIRST_PAUSE_SECONDS = 0.25
+LONGEST_PAUSE_SECONDS = 300.0
+# However much it is wanted, a failing server is started no more often than this.
+_HURRIED_PAUSE_SECONDS = 1.0
+# A connection that lasted this long, or answered a call, starts the back-off afresh.
+_STEADY_SECONDS = 30.0
+# For the answers that are still on their way when a connection is given up.
+_DRAIN_SECONDS = 2.0
+_SSE_SIGNS = (400, 404, 405)
 
 MAX_CALLS_IN_FLIGHT = 256
 # How long a call waits for a server that is down to come back.
@@ -25,6 +47,183 @@ RECONNECT_SECONDS = 10.0
 # Clients give up at about a minute, and should hear why before that.
 STARTING_SECONDS = 45.0
 _PING_SECONDS = 5.0
+
+
+class Supervisor:
+    """Keeps the server connected: starts it, notices its end, and tries again with back-off."""
+
+    def __init__(self, entry: ServerEntry, context: Context) -> None:
+        self.entry = entry
+        self.context = context
+        self.inventory = Inventory(entry, context)
+        self.state: State = "starting" if entry.target else "skipped" if entry.skipped else "down"
+        self.problem = entry.problem or entry.skipped
+        self.connection: Connection | None = None
+        self.lister: Lister | None = None
+        self.failed_attempts = 0
+        self.connections = 0
+        self.lost_state = False
+        self.finished = asyncio.Event()
+        self._log = server_log(entry.key)
+        self._chatter = Chatter(entry.key)
+        self._hurry = asyncio.Event()
+        self._stopping = False
+        self._scope = anyio.CancelScope()
+        self._pause = FIRST_PAUSE_SECONDS
+
+    def hurry(self) -> None:
+        """Cut the back-off short, because the server is wanted now."""
+        if self.state != "starting":
+            self._hurry.set()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self.problem = "it was stopped"
+        self._scope.cancel()
+
+    async def run(self, predecessor: "Supervisor | None" = None) -> None:
+        """A predecessor may hold a port or a lock file that this server needs."""
+        try:
+            if predecessor:
+                await predecessor.finished.wait()
+            with self._scope:
+                await self._keep_connected()
+        finally:
+            self.finished.set()
+            self.context.signal.fire()
+
+    async def _keep_connected(self) -> None:
+        probe = self.inventory.offer.modern is not False
+        sse = configured_sse = isinstance(self.entry.target, Remote) and self.entry.target.sse
+        first_refusal: BaseException | None = None
+        while self.entry.target:
+            connections = self.connections
+            failure = await self._connect(probe=probe and not sse, sse=sse)
+            connected = self.connections > connections
+            if LOOP_MESSAGE in str(failure):
+                self._enter("skipped", OWN_ENTRY)
+                return
+            if connected:
+                probe = self.inventory.offer.modern is not False
+            elif isinstance(failure, Refused) and failure.status in _SSE_SIGNS and not sse:
+                sse, first_refusal = True, failure
+                continue
+            elif probe and isinstance(failure, ConnectionLost | NotDelivered | Silent) and self._is_program():
+                # Some legacy servers die of the probe.
+                probe = False
+                if not self.failed_attempts and not isinstance(failure, Silent):
+                    continue
+            else:
+                probe, sse = True, configured_sse
+            if not connected:
+                self.failed_attempts += 1
+                self._enter("down", str(first_refusal or failure))
+            first_refusal = None
+            await self._back_off()
+
+    def _is_program(self) -> bool:
+        return isinstance(self.entry.target, Program)
+
+    async def _back_off(self) -> None:
+        pause = self._pause * random.uniform(0.8, 1.0)
+        self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
+        await anyio.sleep(min(pause, _HURRIED_PAUSE_SECONDS))
+        with anyio.move_on_after(pause - _HURRIED_PAUSE_SECONDS):
+            await self._hurry.wait()
+        self._hurry.clear()
+
+    async def _connect(self, *, probe: bool, sse: bool) -> BaseException:
+        """Make one connection and hold it. Returns why it failed or ended."""
+        key, target, seconds = self.entry.key, self.entry.target, self.entry.startup_timeout_seconds
+        assert target is not None
+        if isinstance(target, Program):
+            transport = start_child(key, target, self.context.trees)
+        else:
+            transport = reach_remote(key, target, sse=sse)
+        try:
+            with anyio.move_on_after(seconds) as clock:
+                async with transport as link:
+                    connection = Connection(self.entry, link, self._hear, lambda: self.context.sole_client)
+                    async with connection.running():
+                        clock.deadline = float("inf")
+                        connection.client_capabilities = await asyncio.shield(self.context.capabilities)
+                        clock.deadline = anyio.current_time() + seconds
+                        await shake_hands(connection, probe=probe)
+                        await self._hold(connection, clock)
+                    return ConnectionLost(link.reason)
+        except Exception as error:
+            return self._understand(first_cause(error))
+        return Silent(
+            f'it did not answer within {seconds:g} s; if it is just slow, raise its "startup_timeout_seconds"'
+        )
+
+    async def _hold(self, connection: Connection, clock: anyio.CancelScope) -> None:
+        async def publish(kind: Kind, listing: Listing | None) -> bool:
+            changed = await self.inventory.update(connection, kind, listing)
+            # The lister marks the list as current as soon as this returns.
+            asyncio.get_running_loop().call_soon(self.context.signal.fire)
+            return changed
+
+        def refetch(kinds: tuple[Kind, ...]) -> None:
+            for kind in kinds:
+                lister.refetch(kind)
+
+        lister = self.lister = Lister(connection, publish)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(listen_for_lists, connection, partial(refetch, KINDS))
+            await publish(TOOLS, await lister.fetch(TOOLS))
+            clock.deadline = float("inf")
+            refetch(KINDS[1:])
+            for kind in KINDS:
+                tasks.start_soon(lister.keep_current, kind)
+            await self._serve(connection)
+            tasks.cancel_scope.cancel()
+
+    async def _serve(self, connection: Connection) -> None:
+        began = time.monotonic()
+        self.connection = connection
+        self.connections += 1
+        self._enter("ready", None)
+        try:
+            await connection.link.ended.wait()
+        finally:
+            self.connection = None
+            self.lost_state = self.lost_state or connection.answered_calls > 0
+            if connection.answered_calls or time.monotonic() - began > _STEADY_SECONDS:
+                self._pause = FIRST_PAUSE_SECONDS
+            connection.link.end("it was stopped")
+            self._enter("down", connection.link.reason)
+        with anyio.move_on_after(_DRAIN_SECONDS):
+            while connection.calls_in_flight:
+                await anyio.sleep(0.02)
+
+    def _hear(self, method: str, params: Json) -> None:
+        if method == "notifications/resources/updated" and isinstance(params.get("uri"), str):
+            self.context.on_resource_updated(self.entry.key, params["uri"])
+        elif method == "notifications/message":
+            self._chatter.say(f"{params.get('level')}: {params.get('data')}")
+        for kind in KINDS:
+            if method == kind.changed and self.lister:
+                self.lister.refetch(kind)
+
+    def _understand(self, error: BaseException) -> BaseException:
+        if isinstance(error, RouterError):
+            return error
+        if isinstance(error, MCPError):
+            return RouterError(f"it refused the handshake: {error.message:.500}")
+        target = self.entry.target
+        if isinstance(target, Remote) and (failure := explain(self.entry.key, target, error)):
+            return failure
+        self._log.debug("unexpected failure", exc_info=error)
+        return RouterError(f"the connection failed ({type(error).__name__}: {error!s:.300})")
+
+    def _enter(self, state: State, problem: str | None) -> None:
+        problem = problem and printable(problem)
+        if not self._stopping and (state, problem) != (self.state, self.problem):
+            say = self._log.warning if state == "down" else self._log.info
+            say("%s: %s", state, problem or f"{len(self.inventory.listing(TOOLS).items)} tools")
+        self.state, self.problem = state, problem
+        self.context.signal.fire()
 
 
 class Upstream(Supervisor):

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from router_mcp.config.entries import OAuthClient, Program, Remote
-from router_mcp.config.filters import ToolFilter
+from router_mcp.config.entries import OAuthClient, Program, Remote, ToolFilter
 from router_mcp.config.loading import load_config
 from router_mcp.errors import InputError
 from router_mcp.selection.settings import Fallback, Settings

@@ -14,10 +14,9 @@ from router_mcp.serving.relay import Relay
 from router_mcp.serving.tools.browse import UnknownTool, browse, find_route
 from router_mcp.serving.tools.definitions import Mode, is_offered, offered_tools, own_tools
 from router_mcp.serving.tools.select import Selecting
-from router_mcp.upstreams.catalog.catalog import Route
-from router_mcp.upstreams.catalog.naming import SEPARATOR
+from router_mcp.upstreams.catalog.catalog import SEPARATOR, Route
+from router_mcp.upstreams.catalog.definitions import TOOLS
 from router_mcp.upstreams.fleet import Fleet
-from router_mcp.upstreams.listing import TOOLS
 
 _TOOLS_FRESH_SECONDS = 5.0
 

@@ -19,8 +19,8 @@ from router_mcp.serving.metrics import Metrics
 from router_mcp.serving.tools.corrections import Learning
 from router_mcp.upstreams.availability import mark_availability
 from router_mcp.upstreams.catalog.catalog import Catalog
+from router_mcp.upstreams.catalog.definitions import TOOLS
 from router_mcp.upstreams.fleet import Fleet
-from router_mcp.upstreams.listing import TOOLS
 
 # More than one, so that a slow fallback model doesn't hold up every other selection.
 _THREADS = 4

@@ -1,7 +1,11 @@
-"""Checks a list one entry at a time, because clients reject a whole list for one invalid entry."""
+"""The kinds of list that an upstream offers, and the check of their entries.
+
+Entries are checked one at a time, because clients reject a whole list for one invalid entry.
+"""
 
 import hashlib
 import json
+from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_types.methods import SERVER_RESULTS
@@ -11,13 +15,40 @@ from pydantic import ValidationError
 from router_mcp.config.documents import is_deeper
 from router_mcp.protocol.messages import Json
 from router_mcp.selection.inputs import MAX_NAME_CHARS
-from router_mcp.upstreams.listing import TOOLS, Kind, Listing
 
 MAX_DEFINITION_BYTES = 2**20
 MAX_DEFINITION_DEPTH = 100
 _MAX_WARNINGS = 20
 # What an assistant reads, or a client acts on. Icons and `_meta` may carry URLs and ids that change by themselves.
 _FINGERPRINTED = ("title", "description", "inputSchema", "outputSchema", "annotations")
+
+
+@dataclass(frozen=True)
+class Kind:
+    field: str
+    method: str
+    capability: str
+    identity: str
+
+    @property
+    def changed(self) -> str:
+        return f"notifications/{self.capability}/list_changed"
+
+
+TOOLS = Kind("tools", "tools/list", "tools", "name")
+PROMPTS = Kind("prompts", "prompts/list", "prompts", "name")
+RESOURCES = Kind("resources", "resources/list", "resources", "uri")
+TEMPLATES = Kind("resourceTemplates", "resources/templates/list", "resources", "uriTemplate")
+KINDS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Definitions by their name or URI, as the upstream sent them unless they had to be repaired."""
+
+    items: dict[str, Json] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    fingerprints: dict[str, str] = field(default_factory=dict)
 
 
 def check_list(kind: Kind, raw: list[Any], warnings: list[str]) -> Listing:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from router_mcp.protocol.messages import Json
-from router_mcp.upstreams.listing import RESOURCES, TEMPLATES, Kind
+from router_mcp.upstreams.catalog.definitions import RESOURCES, TEMPLATES, Kind
 from router_mcp.upstreams.upstream import Upstream
 
 _EXPRESSION = re.compile(r"\{[^{}]*\}")

@@ -1,9 +1,17 @@
-"""The stdio transport. Unlike the SDK's, it watches the process as well as its pipes, and reads through noise."""
+"""The stdio transport: what a child inherits, where its program is looked for, and its pipes.
+
+Unlike the SDK's transport, it watches the process as well as its pipes, and reads through noise.
+"""
 
 import asyncio
 import contextlib
 import math
+import os
+import re
+import shutil
+import sys
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any, cast
 
 import anyio
@@ -11,13 +19,28 @@ from mcp.shared.message import SessionMessage
 from mcp_types import INTERNAL_ERROR, ErrorData, JSONRPCError
 
 from router_mcp.config.entries import Program
+from router_mcp.config.recursion import SERVED_VARIABLE
 from router_mcp.protocol.failures import UpstreamError
 from router_mcp.protocol.framing import MAX_MESSAGE_BYTES, Framer, Unreadable
 from router_mcp.protocol.link import LineWriter, Link, typed_message
 from router_mcp.upstreams.transports.chatter import Chatter
-from router_mcp.upstreams.transports.environment import child_environment, find_program
 from router_mcp.upstreams.transports.processes import SPAWN_OPTIONS, ProcessTrees
 from router_mcp.upstreams.transports.reaper import MARK_VARIABLE
+
+# Facts about the machine. Anything else might be another server's secret.
+_INHERITED = re.compile(
+    r"HOME|LOGNAME|USER|SHELL|TERM|TZ|LANG|LANGUAGE|LC_\w+|TMPDIR|TEMP|TMP|XDG_\w+"
+    r"|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|DOCKER_HOST|JAVA_HOME|CLAUDE_PROJECT_DIR"
+    r"|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+    r"|(LOCAL)?APPDATA|HOME(DRIVE|PATH)|PATHEXT|COMSPEC|WINDIR|SYSTEM(DRIVE|ROOT)|USER(NAME|PROFILE)"
+    rf"|PROGRAM(DATA|FILES|FILES\(X86\))|PROCESSOR_ARCHITECTURE|{SERVED_VARIABLE}",
+    re.IGNORECASE,
+)
+# Desktop apps don't get the shell's PATH.
+_USUAL_FOLDERS = (
+    *("~/.local/bin", "~/.cargo/bin", "~/.bun/bin", "~/.deno/bin", "~/.volta/bin", "~/go/bin", "~/.asdf/shims"),
+    *("/opt/homebrew/bin", "/usr/local/bin", "/snap/bin", "~/AppData/Roaming/npm", "C:/Program Files/nodejs"),
+)
 
 _STDIN, _STDOUT, _STDERR = range(3)
 # For a child to leave by itself once its stdin is closed.
@@ -27,6 +50,44 @@ _LINGER_SECONDS = 0.2
 # A pause in reading, which slows a flood at its source.
 _PAUSE_SECONDS = 0.005
 _MAX_UNHANDLED_MESSAGES = 256
+
+
+def search_path() -> str:
+    """PATH, then the folders that installers use, then the router's own."""
+    nvm = sorted(
+        Path.home().glob(".nvm/versions/node/*/bin"), key=lambda p: [int(n) for n in re.findall(r"\d+", str(p))]
+    )
+    usual = [*(Path(folder).expanduser() for folder in _USUAL_FOLDERS), *nvm[-1:], Path(sys.executable).parent]
+    folders = [
+        *os.get_exec_path(),
+        *(str(folder) for folder in usual if folder.is_absolute() and os.path.isdir(folder)),
+    ]
+    return os.pathsep.join(dict.fromkeys(folder for folder in folders if folder))
+
+
+def child_environment(program: Program) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+    merged = {**inherited, "PATH": search_path(), **program.env}
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+def find_program(program: Program, environment: dict[str, str]) -> str:
+    command = program.command
+    if program.cwd and not os.path.isdir(program.cwd):
+        raise UpstreamError(f'its folder {program.cwd} does not exist; correct "cwd"')
+    has_folder = bool(os.path.dirname(command))
+    path = os.path.abspath(os.path.join(program.cwd or "", command)) if has_folder else command
+    if found := shutil.which(path, path=environment.get("PATH")):
+        return found
+    if has_folder and os.path.isfile(path):
+        raise UpstreamError(f'{path} is not executable; make it so, or name its interpreter in "command"')
+    if " " in command and shutil.which(first := command.split()[0], path=environment.get("PATH")):
+        raise UpstreamError(f'"command" must be the program alone, {first}; move the rest to "args"')
+    if has_folder:
+        raise UpstreamError(f'{path} does not exist; correct "command"')
+    raise UpstreamError(
+        f'{command} was not found; install it, or give its full path in "command". Looked in {environment.get("PATH")}'
+    )
 
 
 @contextlib.asynccontextmanager
