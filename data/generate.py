@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data.generation.audit import RECIPE
-from data.generation.rows import RARE_TOOLS, Recipe, Record, generate
+from data.generation.rows import RARE_TOOLS, DatasetRow, Recipe, generate
 from data.generation.templates import REFERENCE, SPLITS, essence, phrases_for
 from router_mcp.cli.select import REFERENCE_CATALOG, read_tools
 from router_mcp.errors import InputError, run_command
@@ -16,7 +16,7 @@ from router_mcp.state import write_atomically
 DEFAULT_SIZE, MAX_SIZE = 10_000, 500_000
 
 
-def reference_dataset(size: int, seed: int = 0) -> dict[str, list[Record]]:
+def reference_dataset(size: int, seed: int = 0) -> dict[str, list[DatasetRow]]:
     """What the command writes for this size and seed."""
     tools = read_tools(REFERENCE_CATALOG)
     recipe = Recipe(size=size, seed=seed, tools=[tool.name for tool in tools], rare=list(RARE_TOOLS))

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from data.generate import DEFAULT_SIZE, reference_dataset
-from data.generation.rows import Record
+from data.generation.rows import DatasetRow
 from data.generation.templates import essence
 from data.metrics import share
 from evaluation.bootstrap import paired
@@ -33,7 +33,7 @@ def measure(router: Router) -> dict[str, list[tuple[bool, bool]]]:
         for rows in (splits["train"], splits["validation"] + splits["test"])
     )
 
-    def right(row: Record, among: Sequence[Tool]) -> bool:
+    def right(row: DatasetRow, among: Sequence[Tool]) -> bool:
         return bool(router.select(row["user_request"], among).selected_tool == row["answer"])
 
     for tool in tools:

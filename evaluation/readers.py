@@ -13,7 +13,7 @@ from torch import Tensor
 from router_mcp.errors import InputError
 from router_mcp.selection.inputs import NONE
 from router_mcp.selection.models.plain import inert, plain_messages
-from training.experiments import Layout
+from training.experiments import LayoutName
 from training.layouts import Blocks, Plain, left_padded
 from training.loop import device, fast_bfloat16, mixed_precision, on_gpu
 from training.methods import Quantisation, load_model, load_tokenizer
@@ -126,7 +126,7 @@ def is_run(source: str) -> bool:
     return Path(source, RECORD).is_file()
 
 
-def open_reader(source: str, mode: Mode = "score", *, exact: bool = False, layout: Layout | None = None) -> Reader:
+def open_reader(source: str, mode: Mode = "score", *, exact: bool = False, layout: LayoutName | None = None) -> Reader:
     """`source` is a Hub id or model folder, read in the plain layout; or a run, read as it was trained."""
     run = read_run(Path(source)) if is_run(source) else {"config": {"base": source, "layout": "plain"}}
     config: Any = run["config"]

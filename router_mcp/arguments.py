@@ -12,9 +12,8 @@ from typing import Any
 import pydantic_core
 
 from router_mcp.errors import InputError
+from router_mcp.protocol.messages import Json
 from router_mcp.selection.result import shorten
-
-Json = dict[str, Any]
 
 _MAX_STEPS = 5_000
 _MAX_PROBLEMS = 5

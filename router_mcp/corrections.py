@@ -18,7 +18,7 @@ MAX_FILE_BYTES = 64 * 2**20
 LOCK_SECONDS = 10
 
 
-class Offer(BaseModel):
+class ShownTool(BaseModel):
     name: str
     description: str = ""
 
@@ -34,7 +34,7 @@ class Correction(BaseModel):
     selected: str
     tool: str
     # The candidates and the right tool, for training.
-    offered: list[Offer] = []
+    offered: list[ShownTool] = []
 
 
 def corrections_file() -> Path:

@@ -22,7 +22,7 @@ from training.config import Lora, RunConfig
 from training.decisions import Shortlister
 from training.encoder import load_encoder
 from training.encoder_model import Encoder
-from training.experiments import Layout
+from training.experiments import LayoutName
 from training.layouts import chat_of
 from training.lessons import Lesson, make_lessons
 from training.loop import device
@@ -31,7 +31,7 @@ from training.runs import Rows, rows_of
 
 
 class SftConfig(RunConfig):
-    layout: Layout = "blocks"
+    layout: LayoutName = "blocks"
     qlora: Quantisation = Quantisation()
     adalora: AdaLora = AdaLora()
     # Chat records to train and validate on, instead of `data`.
@@ -50,7 +50,7 @@ class SftConfig(RunConfig):
 
 
 @dataclass(frozen=True)
-class Part:
+class Portion:
     """`open` does the slow preparation, and returns what gives each lesson's examples."""
 
     rows: Rows
@@ -72,16 +72,18 @@ def lessons_of(servers: Sequence[Server], config: SftConfig, epochs: int) -> lis
     return [lesson for lessons in passes for lesson in lessons if lesson.tools]
 
 
-def _of_chats(paths: Sequence[Path], config: SftConfig, epochs: int, most: int | None) -> Part:
+def _of_chats(paths: Sequence[Path], config: SftConfig, epochs: int, most: int | None) -> Portion:
     chats = [chat for path in paths for chat in read_chats(path)]
     chance, size = random.Random(config.seed), config.lesson_rows
     passes = [chance.sample(chats, len(chats)) for _ in range(epochs)]
     lessons: list[list[Chat]] = [each[at : at + size] for each in passes for at in range(0, len(each), size)][:most]
     rows = [("records", json.dumps(chat.messages), chat.answer) for chat in chats]
-    return Part(rows, len(lessons), lambda: lessons.__getitem__)
+    return Portion(rows, len(lessons), lambda: lessons.__getitem__)
 
 
-def make_course(config: SftConfig, suites: Path | None, encoder: Path | None, most: int | None) -> tuple[Part, Part]:
+def make_course(
+    config: SftConfig, suites: Path | None, encoder: Path | None, most: int | None
+) -> tuple[Portion, Portion]:
     """Training and validation. `most` limits the lessons of each."""
     most_held_out = min(config.validation_lessons, most or config.validation_lessons)
     if config.records:
@@ -94,17 +96,17 @@ def make_course(config: SftConfig, suites: Path | None, encoder: Path | None, mo
     def ranker() -> Encoder:
         return (load_encoder(encoder) if encoder else Encoder(config.shortlist_base, Lora())).to(device()).eval()
 
-    def part(servers: list[Server], lessons: list[Lesson]) -> Part:
-        def open_part() -> Callable[[int], Sequence[Any]]:
+    def portion(servers: list[Server], lessons: list[Lesson]) -> Portion:
+        def open_portion() -> Callable[[int], Sequence[Any]]:
             decisions = Shortlister(ranker, lessons, config.shortlist, config.seed).decisions
             return decisions if config.layout == "blocks" else lambda at: list(map(chat_of, decisions(at)))
 
-        return Part(rows_of(servers), len(lessons), open_part)
+        return Portion(rows_of(servers), len(lessons), open_portion)
 
     split = load_mix(config.data, suites, {"en"}, config.seed)
     for source, count in (+split.left_out).items():
         print(f"{source}: {count} rows are left out, as not English, skipped or over its limit", file=sys.stderr)
     return (
-        part(split.train, lessons_of(split.train, config, config.epochs)[:most]),
-        part(split.validation, lessons_of(split.validation, config, 1)[:most_held_out]),
+        portion(split.train, lessons_of(split.train, config, config.epochs)[:most]),
+        portion(split.validation, lessons_of(split.validation, config, 1)[:most_held_out]),
     )

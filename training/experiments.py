@@ -19,7 +19,7 @@ LOG_VARIABLE = "ROUTER_MCP_EXPERIMENTS"
 EXPERIMENT = "experiment.json"
 
 Technique = Literal["lora", "qlora", "adalora"]
-Layout = Literal["blocks", "plain"]
+LayoutName = Literal["blocks", "plain"]
 
 
 class Experiment(BaseModel):
@@ -29,7 +29,7 @@ class Experiment(BaseModel):
     # A Hub id, or a folder.
     base: str
     technique: Technique
-    layout: Layout
+    layout: LayoutName
     # The share of validation rows answered exactly. Scores compare only where `validation_hash` is the same.
     validation_score: float | None = None
     validation_loss: float | None = None

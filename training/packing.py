@@ -130,7 +130,7 @@ def _band(segments: list[Segment]) -> Segment:
     return Segment(_padded([segment.queries for segment in segments]), keys, sees)
 
 
-class Layout:
+class Bands:
     """A pack's bands on the model's device, shared by all layers."""
 
     def __init__(self, packed: Pack, device: torch.device) -> None:
@@ -147,7 +147,7 @@ class Layout:
 
 
 def packed_attention(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any, *, scaling: float, layout: Layout, **_: Any
+    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any, *, scaling: float, layout: Bands, **_: Any
 ) -> tuple[Tensor, None]:
     """Attention within segments. A mask over the whole sequence gives the same result at a quadratic cost."""
     heads, width, group = key.shape[1], key.shape[3], query.shape[1] // key.shape[1]
@@ -179,7 +179,7 @@ def answer_logits(model: Any, head: Tensor, prompt: BlockPrompt, packed: Pack) -
     states = model(
         input_ids=placed(packed.tokens)[None],
         position_ids=placed(packed.positions)[None],
-        layout=Layout(packed, head.device),
+        layout=Bands(packed, head.device),
         use_cache=False,
         output_hidden_states=True,
         logits_to_keep=torch.zeros(0, dtype=torch.long, device=head.device),

@@ -32,7 +32,7 @@ OFFER_SLACK = 6
 ATTEMPTS = 30
 
 Key = TypeVar("Key")
-Record = dict[str, Any]
+DatasetRow = dict[str, Any]
 
 
 class Recipe(BaseModel):
@@ -80,7 +80,7 @@ class _Writer:
     def _shuffled(self, items: Sequence[Key]) -> list[Key]:
         return self._chance.sample(items, len(items))
 
-    def split(self, split: str, size: int) -> list[Record]:
+    def split(self, split: str, size: int) -> list[DatasetRow]:
         subsets, bands = self._shuffled(deal(self._recipe.subsets, size)), self._shuffled(deal(BANDS, size))
         return [self._row(split, subset, band) for subset, band in zip(subsets, bands, strict=True)]
 
@@ -110,7 +110,7 @@ class _Writer:
         self._offers.update(offered)
         return self._shuffled(offered)
 
-    def _row(self, split: str, subset: str, band: tuple[int, int]) -> Record:
+    def _row(self, split: str, subset: str, band: tuple[int, int]) -> DatasetRow:
         about, chance = next(self._next[subset]), self._chance
         answer = NONE if subset == "missing_tool" else about
         template, request = self._request(split, about)
@@ -134,7 +134,7 @@ class _Writer:
         }
 
 
-def generate(recipe: Recipe, tools: Sequence[Tool], phrases: Phrases) -> dict[str, list[Record]]:
+def generate(recipe: Recipe, tools: Sequence[Tool], phrases: Phrases) -> dict[str, list[DatasetRow]]:
     if unknown := set(recipe.rare) - set(recipe.tools):
         raise InputError(f"--rare names {min(unknown)!r}, which is not in the catalog")
     if len(set(recipe.rare)) == len(tools):

@@ -5,7 +5,7 @@ import json
 
 from router_mcp.cli.arguments import say
 from router_mcp.errors import InputError
-from router_mcp.upstreams.approvals import Record, approvals_folder, approve, read_record
+from router_mcp.upstreams.approvals import Approvals, approvals_folder, approve, read_record
 from router_mcp.upstreams.catalog.catalog import SEPARATOR
 
 
@@ -34,11 +34,11 @@ def run(args: argparse.Namespace) -> None:
         say("Approve with `router-mcp approve NAME`, or `router-mcp approve --all`.")
 
 
-def _spellings(record: Record, name: str) -> tuple[str, str]:
+def _spellings(record: Approvals, name: str) -> tuple[str, str]:
     return f"{record.server}{SEPARATOR}{name}", record.server
 
 
-def _show(record: Record, name: str) -> None:
+def _show(record: Approvals, name: str) -> None:
     """Nothing is cut short: what was slipped in may be at the very end."""
     definition, earlier = dict(record.waiting[name].definition), record.approved.get(name)
     say(f"{_spellings(record, name)[0]} ({'changed' if earlier else 'new'})")

@@ -18,7 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from router_mcp.corrections import Offer, corrections_file, erase_corrections, read_corrections, unreadable_lines
+    from router_mcp.corrections import (
+        ShownTool,
+        corrections_file,
+        erase_corrections,
+        read_corrections,
+        unreadable_lines,
+    )
 
     if args.erase is not None:
         erase_corrections(args.erase)
@@ -31,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(f"{args.export} exists; give --export a new file")
         rows = []
         for each in corrections:
-            tools = {offer.name: offer.model_dump() for offer in (Offer(name=each.tool), *each.offered)}
+            tools = {offer.name: offer.model_dump() for offer in (ShownTool(name=each.tool), *each.offered)}
             rows.append({"user_request": each.request, "available_tools": list(tools.values()), "answer": each.tool})
         write_atomically(args.export, "".join(json.dumps(row) + "\n" for row in rows))
         return say(f"Wrote {len(rows)} rows to {args.export}")

@@ -14,7 +14,7 @@ from router_mcp.config.variables import Variables
 from router_mcp.errors import InputError
 from router_mcp.install.editing import Edit, apply_edits, read_object
 from router_mcp.install.own_entry import ENTRY_KEY, needed_variables, own_entry
-from router_mcp.install.registration import Plan, Record, Registration, digest, read_or_empty
+from router_mcp.install.registration import Plan, Receipt, Registration, digest, read_or_empty
 
 
 def plan_install(registration: Registration) -> Plan:
@@ -65,7 +65,7 @@ def plan_install(registration: Registration) -> Plan:
             plan.writes[backup] = before
         first = record is None and not behind and entry_key not in entries
         written = digest(new_client, new_servers) if first else None
-        new_record = Record(entry_key=entry_key, backup=backup.name if backup else None, written=written)
+        new_record = Receipt(entry_key=entry_key, backup=backup.name if backup else None, written=written)
         plan.writes[registration.servers_path] = new_servers.encode()
         plan.writes[registration.record_path] = new_record.model_dump_json().encode()
     return plan

@@ -18,7 +18,7 @@ from router_mcp.state import data_folder, write_atomically
 SERVERS_FILE = "servers.json"
 
 
-class Record(BaseModel):
+class Receipt(BaseModel):
     version: Literal[1] = 1
     entry_key: str
     backup: str | None
@@ -64,9 +64,9 @@ class Registration:
         self.servers_path = self.folder / SERVERS_FILE
         self.record_path = self.folder / "record.json"
 
-    def read_record(self) -> Record | None:
+    def read_record(self) -> Receipt | None:
         try:
-            return Record.model_validate_json(self.record_path.read_bytes())
+            return Receipt.model_validate_json(self.record_path.read_bytes())
         except FileNotFoundError:
             return None
         except ValueError:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from router_mcp.selection.calibration import Weights, probabilities
-from router_mcp.selection.evidence import Evidence, Route
+from router_mcp.selection.evidence import Evidence, Pipeline
 from router_mcp.selection.inputs import NONE, Tool
 from router_mcp.selection.result import MAX_CANDIDATES, Candidate, DecidedBy, Selection, Status
 
@@ -13,7 +13,7 @@ CLOSE_RIVAL = 0.5
 UNREAD_CONFIDENCE = 0.3
 UNREAD_NOTE = "The router can't read this request's language reliably. Ask again in English."
 
-_DECIDED_BY: dict[Route, DecidedBy] = {"joined": "model", "multilingual": "retrieval", "keywords": "keywords"}
+_DECIDED_BY: dict[Pipeline, DecidedBy] = {"joined": "model", "multilingual": "retrieval", "keywords": "keywords"}
 
 
 def decide(evidence: Evidence, weights: Weights, caution: float) -> Selection:

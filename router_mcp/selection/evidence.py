@@ -23,7 +23,7 @@ EXAMPLE_HANDICAP = 0.08
 # A request this short says too little to tell its language, if there are earlier turns to go by.
 ELLIPTICAL_WORDS = 3
 
-Route = Literal["joined", "multilingual", "keywords"]
+Pipeline = Literal["joined", "multilingual", "keywords"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Query:
 class Evidence:
     """Every array has a value for each of `tools`; `small_model` covers the first few of them."""
 
-    route: Route
+    route: Pipeline
     query: Query
     tools: list[Tool]
     keywords: Floats
@@ -67,7 +67,7 @@ def _best(scores: Floats, among: Integers, count: int) -> list[int]:
     return list(among[np.argsort(-scores[among], kind="stable")[:count]])
 
 
-def _with_keywords(route: Route, query: Query, index: Index, places: Sequence[int], scores: Floats) -> Evidence:
+def _with_keywords(route: Pipeline, query: Query, index: Index, places: Sequence[int], scores: Floats) -> Evidence:
     shares = np.array(index.keywords.name_shares(query.request, places), np.float32)
     return Evidence(route, query, [index.tools[place] for place in places], scores[list(places)], shares)
 

@@ -21,7 +21,7 @@ from router_mcp.serving.content import Content
 from router_mcp.serving.limits import MAX_REQUESTS_IN_FLIGHT
 from router_mcp.serving.metrics import Metrics
 from router_mcp.serving.relay import Relay
-from router_mcp.serving.tools.call import Tools
+from router_mcp.serving.tools.call import ToolCalls
 from router_mcp.serving.tools.definitions import Mode, instructions
 from router_mcp.serving.tools.select import Selecting
 from router_mcp.upstreams.catalog.catalog import Catalog
@@ -41,7 +41,7 @@ class RouterServer(Server[Any]):
         self.selecting = Selecting(fleet, router, self.metrics, caution)
         self.audience = Audience()
         relay = Relay(self.metrics)
-        self._tools = Tools(fleet, mode, self.selecting, relay)
+        self._tools = ToolCalls(fleet, mode, self.selecting, relay)
         self._content = Content(fleet, relay)
         self._announced: dict[Kind, list[Json]] = {}
         self._in_flight = 0

@@ -28,7 +28,7 @@ class Waiting(BaseModel):
     definition: Json
 
 
-class Record(BaseModel):
+class Approvals(BaseModel):
     version: Literal[1] = 1
     server: str
     approved: dict[str, Approved] = {}
@@ -57,14 +57,14 @@ def record_path(entry: ServerEntry) -> Path:
     return approvals_folder() / f"{entry.digest(with_credentials=False)}.json"
 
 
-def read_record(path: Path, server: str = "") -> Record | None:
+def read_record(path: Path, server: str = "") -> Approvals | None:
     """None for a server that was never seen. A damaged record approves nothing."""
     try:
-        return Record.model_validate_json(path.read_bytes())
+        return Approvals.model_validate_json(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError):
-        return Record(server=server)
+        return Approvals(server=server)
 
 
 def find_changes(entry: ServerEntry, tools: Listing) -> frozenset[str]:
@@ -73,11 +73,11 @@ def find_changes(entry: ServerEntry, tools: Listing) -> frozenset[str]:
 
 
 def review(entry: ServerEntry, tools: Listing, *, trust_new: bool) -> frozenset[str]:
-    """Record a fresh list, and return the tools that wait for approval."""
+    """Approvals a fresh list, and return the tools that wait for approval."""
     path = record_path(entry)
     with _locked(path):
         stored = read_record(path, entry.key)
-        record = stored or Record(server=entry.key)
+        record = stored or Approvals(server=entry.key)
         before = (len(record.approved), record.waiting)
         for name in record.unapproved(tools):
             if stored is None or (trust_new and name not in record.approved):

@@ -62,7 +62,7 @@ async def serve_http(server: RouterServer, listener: Listener, config_problem: C
         max_request_body_size=MAX_REQUEST_BYTES,
         max_sessions=MAX_HTTP_SESSIONS,
     )
-    app = Starlette(routes=[Route("/mcp", StreamableHTTPASGIApp(sessions)), *Routes(server, config_problem).all()])
+    app = Starlette(routes=[Route("/mcp", StreamableHTTPASGIApp(sessions)), *WebApi(server, config_problem).all()])
     config = uvicorn.Config(
         Guard(app, listener, OPEN_PATHS),
         lifespan="off",
@@ -85,7 +85,7 @@ async def serve_http(server: RouterServer, listener: Listener, config_problem: C
         web.should_exit = True
 
 
-class Routes:
+class WebApi:
     def __init__(self, server: RouterServer, config_problem: Callable[[], str | None]) -> None:
         self._server = server
         self._config_problem = config_problem

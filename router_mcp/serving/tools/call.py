@@ -21,7 +21,7 @@ from router_mcp.upstreams.fleet import Fleet
 _TOOLS_FRESH_SECONDS = 5.0
 
 
-class Tools:
+class ToolCalls:
     def __init__(self, fleet: Fleet, mode: Mode, selecting: Selecting, relay: Relay) -> None:
         self._fleet = fleet
         self._mode = mode

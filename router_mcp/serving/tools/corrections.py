@@ -8,7 +8,7 @@ from typing import Any, Literal
 import anyio
 
 from router_mcp.config.redaction import redact
-from router_mcp.corrections import MAX_DESCRIPTION_CHARS, MAX_REQUEST_CHARS, Correction, Offer, add_correction
+from router_mcp.corrections import MAX_DESCRIPTION_CHARS, MAX_REQUEST_CHARS, Correction, ShownTool, add_correction
 from router_mcp.errors import InputError, RouterError
 from router_mcp.selection.inputs import NONE, Tool, parse_request
 from router_mcp.selection.result import Selection, shorten
@@ -87,7 +87,8 @@ class Learning:
             selected=selected,
             tool=name,
             offered=[
-                Offer(name=each, description=shorten(tools[each].description, MAX_DESCRIPTION_CHARS)) for each in names
+                ShownTool(name=each, description=shorten(tools[each].description, MAX_DESCRIPTION_CHARS))
+                for each in names
             ],
         )
         try:
