@@ -1,1 +1,3 @@
 """Rows, suites and our own corpus."""
+
+import router_mcp  # noqa: F401 (it keeps former module paths importable)

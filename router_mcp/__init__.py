@@ -8,6 +8,8 @@ Router.load().select("is it raining in Oslo?", [Tool("get_weather", "Current wea
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from router_mcp.moves import keep_former_paths
+
 if TYPE_CHECKING:
     from router_mcp.errors import InputError, ModelError, RouterError
     from router_mcp.router import Router
@@ -29,6 +31,8 @@ __all__ = [
 ]
 
 _MODULES = ("errors", "selection.inputs", "selection.result", "selection.settings", "router")
+
+keep_former_paths()
 
 
 def __getattr__(name: str) -> Any:

@@ -14,20 +14,12 @@ from mcp_types import CLIENT_CAPABILITIES_META_KEY, LOG_LEVEL_META_KEY
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from router_mcp.protocol.messages import LOG_LEVELS, Json, input_capabilities
+from router_mcp.protocol.sdk import channels_of
 from router_mcp.protocol.waiting import in_background
 from router_mcp.serving.limits import MAX_WAITING_NOTIFICATIONS
 from router_mcp.upstreams.upstream import Upstream
 
 _STATE_KEY = "router_mcp.session"
-
-
-def channels_of(ctx: ServerRequestContext) -> tuple[Connection, Outbound]:
-    """The client's connection, and this request's own channel.
-
-    The SDK's public methods send typed messages only, and don't say which connection a request came on. This is the
-    one use of its private names, and a reason for the narrow pin on its version.
-    """
-    return ctx.session._connection, ctx.session._request_outbound
 
 
 class _Client:

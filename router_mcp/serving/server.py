@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from mcp.server import Server
-from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server.context import HandlerResult, ServerRequestContext
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, ServerCapabilities
 from mcp_types.methods import validate_client_request
@@ -15,8 +15,9 @@ from pydantic import ValidationError
 from router_mcp.background import BackgroundRouter
 from router_mcp.protocol.eras import result_for_client
 from router_mcp.protocol.messages import Json, input_capabilities
+from router_mcp.protocol.sdk import Proceed, channels_of, intercept
 from router_mcp.protocol.waiting import in_background
-from router_mcp.serving.clients import Audience, Request, channels_of
+from router_mcp.serving.clients import Audience, Request
 from router_mcp.serving.content import Content
 from router_mcp.serving.limits import MAX_REQUESTS_IN_FLIGHT
 from router_mcp.serving.metrics import Metrics
@@ -51,7 +52,7 @@ class RouterServer(Server[Any]):
             get_tool_input_schema=self._tools.input_schema,
             on_subscriptions_listen=self.audience.listen,
         )
-        self.middleware[:] = [self._serve]
+        intercept(self, self._serve)
         self._handlers = self._make_handlers()
         fleet.on_catalog = self._on_catalog
         fleet.context.on_resource_updated = self._on_resource_updated
@@ -81,22 +82,22 @@ class RouterServer(Server[Any]):
             "logging/setLevel": self._set_log_level,
         }
 
-    async def _serve(self, ctx: ServerRequestContext, call_next: CallNext) -> HandlerResult:
+    async def _serve(self, ctx: ServerRequestContext, proceed: Proceed) -> HandlerResult:
         if ctx.request_id is not None and (handler := self._handlers.get(ctx.method)):
             return await self._handle(ctx, handler)
         if ctx.method in ("initialize", "server/discover"):
-            return await self._greet(ctx, call_next)
+            return await self._greet(ctx, proceed)
         if ctx.method == "subscriptions/listen" and self.mode != "route":
             async with self._content.subscribed(self._admit(ctx)):
-                return await call_next(ctx)
+                return await proceed()
         if ctx.method == "notifications/roots/list_changed" and self.fleet.context.sole_client:
             for upstream in self.fleet.upstreams.values():
                 in_background(upstream.announce_roots_changed())
-        return await call_next(ctx)
+        return await proceed()
 
-    async def _greet(self, ctx: ServerRequestContext, call_next: CallNext) -> HandlerResult:
+    async def _greet(self, ctx: ServerRequestContext, proceed: Proceed) -> HandlerResult:
         self.instructions = instructions(self.fleet, self.mode)
-        result = await call_next(ctx)
+        result = await proceed()
         if ctx.method == "server/discover":
             self._admit(ctx)
             return result

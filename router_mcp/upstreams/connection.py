@@ -32,6 +32,7 @@ from mcp_types.version import (
 )
 
 from router_mcp.config.entries import Remote, ServerEntry
+from router_mcp.protocol import sdk
 from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Refused, Silent, UpstreamError
 from router_mcp.protocol.link import Link
 from router_mcp.protocol.messages import Caller, Json, missing_capability
@@ -97,7 +98,7 @@ class Connection:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async def dispatch(task_status: Any) -> None:
-            await self._dispatcher.run(self._answer, _ignore, self._hear, task_status=task_status)
+            await sdk.dispatch(self._dispatcher, self._answer, self._hear, task_status)
             self.link.end("it closed the connection")
 
         async with anyio.create_task_group() as tasks:
@@ -174,9 +175,7 @@ class Connection:
             with anyio.move_on_after(_REASON_SECONDS):
                 await self.link.ended.wait()
         reason = self.link.reason if self.link.ended.is_set() else error.message
-        # A write that failed is the context of the SDK's error.
-        unsent = isinstance(error.__context__, anyio.BrokenResourceError | anyio.ClosedResourceError)
-        return NotDelivered(reason) if unsent else ConnectionLost(reason)
+        return NotDelivered(reason) if sdk.was_never_sent(error) else ConnectionLost(reason)
 
     def _cause(self, number: int | None) -> _Call | None:
         """The call that a request or log message belongs to. On a shared pipe, only a lone client's is certain."""
@@ -190,7 +189,7 @@ class Connection:
             return None
         return min(reversed(calls), key=lambda call: call.questions)
 
-    def _hear(self, method: str, given: Mapping[str, Any] | None) -> bool:
+    def _hear(self, method: str, given: Mapping[str, Any] | None) -> None:
         """Runs in the order of arrival, so that progress is queued before the result that follows it."""
         params = dict(given or {})
         if method == "notifications/progress":
@@ -199,7 +198,7 @@ class Connection:
                 call.wind_clock()
                 call.caller.tell(method, {**params, "progressToken": call.caller.progress_token})
         elif method in ("notifications/message", "notifications/elicitation/complete"):
-            context = getattr(self.link.incoming, "last_context", None)
+            context = sdk.sender_context(self.link.incoming)
             call = self._cause(context.get(_own_call) if context else None)
             if caller := call.caller if call else self._sole_client():
                 caller.tell(method, params)
@@ -207,9 +206,8 @@ class Connection:
                 self._on_notification(method, params)
         else:
             self._on_notification(method, params)
-        return True
 
-    async def _answer(self, _: object, method: str, given: Mapping[str, Any] | None) -> Json:
+    async def _answer(self, method: str, given: Mapping[str, Any] | None) -> Json:
         if method == "ping":
             return {}
         params = dict(given or {})
@@ -240,10 +238,6 @@ class Connection:
             yield
         finally:
             count(-1)
-
-
-async def _ignore(*_: object) -> None:
-    """Every notification has been taken by `_hear`."""
 
 
 async def shake_hands(connection: Connection, *, probe: bool) -> None:
