@@ -75,7 +75,10 @@ class ServerEntry:
     warnings: tuple[str, ...] = ()
     prefix: str | None = None
     description: str = ""
+    aliases: tuple[str, ...] = ()
     filter: ToolFilter = field(default_factory=ToolFilter)
+    ask: tuple[str, ...] = ()
+    read_only: tuple[str, ...] = ()
     examples: dict[str, tuple[str, ...]] = field(default_factory=dict)
     startup_timeout_seconds: float = STARTUP_TIMEOUT_SECONDS
     call_timeout_seconds: float = CALL_TIMEOUT_SECONDS

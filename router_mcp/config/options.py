@@ -18,7 +18,7 @@ MIN_NAME_LENGTH = 24
 
 _KEYS = (
     *("version", "caution", "fallback", "pinned", "allow", "deny", "hold_changed_tools", "examples"),
-    *("max_name_length", "folder", "workspace", "bare_variables", "learn", "propose"),
+    *("max_name_length", "folder", "workspace", "bare_variables", "learn", "propose", "ask", "read_only"),
 )
 _ENDPOINT_KEYS = ("url", "model", "timeout_seconds", "api_key")
 
@@ -28,6 +28,8 @@ class Options:
     settings: Settings = field(default_factory=Settings)
     pinned: tuple[str, ...] = ()
     filters: tuple[ToolFilter, ...] = ()
+    ask: tuple[str, ...] = ()
+    read_only: tuple[str, ...] = ()
     hold_changed_tools: bool = False
     examples: dict[str, tuple[str, ...]] = field(default_factory=dict)
     max_name_length: int = MAX_NAME_LENGTH
@@ -58,6 +60,8 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
         ),
         pinned=earlier.pinned + (fields.texts("pinned") or ()),
         filters=earlier.filters + (() if own_filter == ToolFilter() else (own_filter,)),
+        ask=earlier.ask + (fields.texts("ask") or ()),
+        read_only=earlier.read_only + (fields.texts("read_only") or ()),
         hold_changed_tools=earlier.hold_changed_tools if hold is None else hold,
         examples=earlier.examples | parse_examples(fields),
         max_name_length=length,

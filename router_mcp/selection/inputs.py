@@ -19,7 +19,8 @@ class Tool:
     """A tool on offer.
 
     `name` is what a selection answers with. Where that is a routed name, `bare_name` is the server's own name for
-    the tool. `examples` are requests that the tool should get.
+    the tool. `examples` are requests that the tool should get. `server_aliases` and `server_description` are the user's
+    own words for the server, which tell it from a copy.
     """
 
     name: str
@@ -29,20 +30,24 @@ class Tool:
     input_schema: Mapping[str, Any] | None = field(default=None, kw_only=True, hash=False)
     read_only: bool = field(default=False, kw_only=True)
     examples: tuple[str, ...] = field(default=(), kw_only=True)
+    server_aliases: tuple[str, ...] = field(default=(), kw_only=True)
+    server_description: str = field(default="", kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise InputError('"name" must be a non-empty string')
         if len(self.name) > MAX_NAME_CHARS:
             raise InputError(f'"name" has {len(self.name)} characters; shorten it to {MAX_NAME_CHARS}')
-        for key in ("description", "server", "bare_name"):
+        for key in ("description", "server", "bare_name", "server_description"):
             if not isinstance(getattr(self, key), str):
                 raise InputError(f'"{key}" of {self.name!r} must be a string')
         if not isinstance(self.input_schema, Mapping | None):
             raise InputError(f'"input_schema" of {self.name!r} must be an object')
-        if not isinstance(self.examples, list | tuple) or not all(isinstance(text, str) for text in self.examples):
-            raise InputError(f'"examples" of {self.name!r} must be a list of strings')
-        object.__setattr__(self, "examples", tuple(self.examples))
+        for key in ("examples", "server_aliases"):
+            texts = getattr(self, key)
+            if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+                raise InputError(f'"{key}" of {self.name!r} must be a list of strings')
+            object.__setattr__(self, key, tuple(texts))
         object.__setattr__(self, "bare_name", self.bare_name or self.name)
 
 
@@ -71,6 +76,8 @@ def parse_tool(entry: object) -> Tool:
         input_schema=next((given[key] for key in ("input_schema", "inputSchema", "parameters") if key in given), None),
         read_only=hinted or given.get("read_only") is True,
         examples=given.get("examples", ()),
+        server_aliases=given.get("server_aliases", ()),
+        server_description=given.get("server_description", ""),
     )
 
 

@@ -150,6 +150,8 @@ def _as_tool(route: Route, aliases: tuple[str, ...], options: Options) -> Tool:
         route.name,
         route.definition.get("description") or route.definition.get("title", ""),
         server=route.upstream.key,
+        server_aliases=route.upstream.entry.aliases,
+        server_description=route.upstream.entry.description,
         bare_name=route.bare_name,
         input_schema=route.definition["inputSchema"],
         read_only=route.read_only,
