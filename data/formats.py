@@ -8,8 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from router_mcp.config.documents import read_document
 from router_mcp.errors import InputError
-from router_mcp.selection.inputs import NONE, Tool, Turn, parse_history, parse_request, parse_tool, parse_tools
+from router_mcp.selection.inputs import (
+    NONE,
+    Tool,
+    Turn,
+    parse_history,
+    parse_request,
+    parse_steps,
+    parse_tool,
+    parse_tools,
+)
 from router_mcp.selection.language import detect
 
 MAX_FILE_BYTES = 2**30
@@ -29,6 +39,9 @@ class Row:
     also_right: tuple[str, ...] = ()
     # A dataset's row says nothing of tools that it doesn't offer: one of them may well be right.
     closed: bool = False
+    # For a task: the phrases that an assistant would send, and for each step the tools of which any is right.
+    steps: tuple[str, ...] = ()
+    needs: tuple[tuple[str, ...], ...] = ()
 
     @property
     def right(self) -> tuple[str, ...]:
@@ -108,6 +121,14 @@ def _ids(record: dict[str, Any], key: str, known: Mapping[str, object]) -> tuple
     return tuple(dict.fromkeys(ids))
 
 
+def _needs(record: dict[str, Any], ids: Mapping[str, str]) -> tuple[tuple[str, ...], ...]:
+    needs = record.get("needs") or []
+    if not isinstance(needs, list) or [] in needs:
+        raise InputError('"needs" must be a list with a tool, or a list of tools, for each step')
+    choices = (each if isinstance(each, list) else [each] for each in needs)
+    return tuple(tuple(ids[key] for key in _ids({"needs": each}, "needs", ids)) for each in choices)
+
+
 def _row(record: dict[str, Any], number: int, ids: Mapping[str, str], candidates: tuple[str, ...] | None) -> Row:
     """`ids` maps what the record may call a tool to its id."""
     request, answer = parse_request(record.get("user_request")), record.get("answer")
@@ -122,16 +143,30 @@ def _row(record: dict[str, Any], number: int, ids: Mapping[str, str], candidates
         lang=str(record.get("lang") or detect(request)),
         history=parse_history(record.get("history")),
         also_right=tuple(ids.get(each, NONE) for each in _ids(record, "also_right", ids)),
+        steps=parse_steps(record.get("steps")),
+        needs=_needs(record, ids),
     )
+
+
+def _described(tool: Tool, path: Path, entries: Mapping[str, Any]) -> Tool:
+    entry = entries.get(tool.server)
+    if entry is None:
+        return tool
+    if not isinstance(entry, dict):
+        raise InputError(f'{path}: {tool.server!r} must be an object such as {{"description": "..."}}')
+    return replace(tool, server_description=entry.get("description", ""), server_aliases=entry.get("aliases", ()))
 
 
 def _read_folder(folder: Path) -> Suite:
     tools: dict[str, Tool] = {}
+    entries = read_document(servers) if (servers := folder / "servers.json").exists() else {}
+    if not isinstance(entries, dict):
+        raise InputError(f"{servers} must be an object with an entry for each server")
     for number, record in records(path := folder / "tools.jsonl"):
         with at_line(path, number):
             if not isinstance(key := record.get("id"), str) or key in tools or key == NONE:
                 raise InputError(f'"id" is {key!r}; give each tool a string of its own, other than "none"')
-            tools[key] = parse_tool(record)
+            tools[key] = _described(parse_tool(record), servers, entries)
     rows, everything = [], {key: key for key in tools}
     for number, record in records(path := folder / "requests.jsonl"):
         with at_line(path, number):

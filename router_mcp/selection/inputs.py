@@ -12,6 +12,8 @@ MAX_TOOLS = 20_000
 MAX_NAME_CHARS = 512
 MAX_REQUEST_CHARS = 100_000
 MAX_TURNS = 1_000
+MAX_STEPS = 12
+MAX_STEP_CHARS = 2_000
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,22 @@ def parse_request(request: object) -> str:
     if len(request) > MAX_REQUEST_CHARS:
         raise InputError(f"the request has {len(request)} characters; summarise it in at most {MAX_REQUEST_CHARS}")
     return request.strip()
+
+
+def parse_steps(steps: object) -> tuple[str, ...]:
+    if steps is None:
+        return ()
+    example = '["find the open issues", "post them to the team channel"]'
+    if not isinstance(steps, list | tuple):
+        raise InputError(f'"steps" must be a list of short phrases, one for each step, such as {example}')
+    if len(steps) > MAX_STEPS:
+        raise InputError(f'"steps" has {len(steps)} items; send at most {MAX_STEPS}, and the rest in another request')
+    for place, step in enumerate(steps):
+        if not isinstance(step, str) or not step.strip():
+            raise InputError(f'steps[{place}] is empty or not text; "steps" must be a list such as {example}')
+        if len(step) > MAX_STEP_CHARS:
+            raise InputError(f"steps[{place}] has {len(step)} characters; say it in at most {MAX_STEP_CHARS}")
+    return tuple(step.strip() for step in steps)
 
 
 def parse_history(entries: object) -> tuple[Turn, ...]:
