@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from data.formats import Suite, dataset_of, read_suite
 from data.generate import MAX_SIZE, reference_dataset
+from data.requests import REQUESTS, read_requests
 from data.servers import CORPUS, Server, read_corpus, servers_of
 from router_mcp.errors import InputError
 
@@ -47,10 +48,17 @@ def held_out(server: Server) -> bool:
     return int.from_bytes(digest[:4]) / 2**32 < VALIDATION_SHARE
 
 
+def read_source(suites: Path, name: str) -> list[Server]:
+    """A suite's servers, with our own requests for them where we have written some."""
+    if (REQUESTS / name).is_dir():
+        return read_requests(REQUESTS / name, suites / name)
+    return servers_of(_scoped(read_suite(suites / name)))
+
+
 def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: int = 0) -> Split:
     sources: list[tuple[list[Server], int | None]] = [(read_corpus(CORPUS), mix.corpus)] if mix.corpus else []
     if suites:
-        sources += [(servers_of(_scoped(read_suite(suites / name))), most) for name, most in mix.suites.items()]
+        sources += [(read_source(suites, name), most) for name, most in mix.suites.items()]
     split = Split([], [])
     for path in mix.paths:
         if path.is_dir() and not mix.validation_paths:

@@ -29,6 +29,8 @@ class Server:
     tools: Mapping[str, Tool]
     rows: tuple[Row, ...]
     area: str = ""
+    # What people call the product that the server is tied to, if there is one.
+    product: str = ""
 
 
 def read_corpus(folder: Path = CORPUS) -> list[Server]:
