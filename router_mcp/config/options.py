@@ -19,6 +19,7 @@ MIN_NAME_LENGTH = 24
 _KEYS = (
     *("version", "caution", "fallback", "pinned", "allow", "deny", "hold_changed_tools", "examples"),
     *("max_name_length", "folder", "workspace", "bare_variables", "learn", "propose", "ask", "read_only"),
+    "always_read",
 )
 _ENDPOINT_KEYS = ("url", "model", "timeout_seconds", "api_key")
 
@@ -47,6 +48,7 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
     check_characters(raw)
     _refuse_unknown(raw, _KEYS)
     caution, hold, learn = fields.number("caution"), fields.flag("hold_changed_tools"), fields.flag("learn")
+    always_read = fields.flag("always_read")
     fallback = _endpoint(fields.table("fallback"), (*_ENDPOINT_KEYS, "below"), variables)
     propose = _endpoint(fields.table("propose"), _ENDPOINT_KEYS, variables)
     length = int(fields.number("max_name_length") or earlier.max_name_length)
@@ -57,6 +59,7 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
         settings=Settings(
             caution=earlier.settings.caution if caution is None else caution,
             fallback=Fallback(**fallback) if fallback else earlier.settings.fallback,
+            always_read=earlier.settings.always_read if always_read is None else always_read,
         ),
         pinned=earlier.pinned + (fields.texts("pinned") or ()),
         filters=earlier.filters + (() if own_filter == ToolFilter() else (own_filter,)),

@@ -44,6 +44,9 @@ class OnnxEncoder(_Graph):
         whole, by_token, weights = self._session.run(None, inputs)
         return whole[0], by_token, weights[:, 0]
 
+    def encode_all(self, texts: Sequence[Sequence[int]]) -> list[tuple[Floats, Floats, Floats]]:
+        return [self.encode(tokens) for tokens in texts]
+
 
 class OnnxDecoder(_Graph):
     def __init__(self, folder: Path) -> None:

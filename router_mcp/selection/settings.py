@@ -48,10 +48,14 @@ class Fallback(Endpoint):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`caution` trades wrong picks against refusals: 0 never refuses, 1 always does."""
+    """`caution` trades wrong picks against refusals: 0 never refuses, 1 always does.
+
+    `always_read` has the small model read every request, also those of which the encoder is sure.
+    """
 
     caution: float = 0.5
     fallback: Fallback | None = None
+    always_read: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.caution <= 1:

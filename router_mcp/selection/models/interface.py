@@ -16,6 +16,9 @@ class EncoderEngine(Protocol):
     def encode(self, tokens: Sequence[int]) -> tuple[Floats, Floats, Floats]:
         """The text's vector, its tokens' vectors, and its tokens' weights."""
 
+    def encode_all(self, texts: Sequence[Sequence[int]]) -> list[tuple[Floats, Floats, Floats]]:
+        """The same for several texts, which may share a pass. No text's result depends on another."""
+
 
 class DecoderEngine(Protocol):
     def read(

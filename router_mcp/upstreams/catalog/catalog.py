@@ -11,7 +11,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from router_mcp.config.entries import matches
+from router_mcp.config.entries import Program, ServerEntry, matches
 from router_mcp.config.options import Options
 from router_mcp.protocol.messages import Json
 from router_mcp.selection.inputs import MAX_TOOLS, NONE, Tool
@@ -26,6 +26,7 @@ OWN_TOOLS = ("select_tool", "list_tools", "call_read_tool", "call_tool", "propos
 _SHORTENED_LENGTH = 48
 _ILLEGAL = re.compile(r"[^a-zA-Z0-9_-]")
 
+_PATH = re.compile(r"~?/|[A-Za-z]:[\\/]")
 _NEEDS_APPROVAL = "anthropic/requiresUserInteraction"
 
 
@@ -144,6 +145,12 @@ def _named(
     return [(name, upstream, item) for name, (upstream, item) in zip(names, listed, strict=True)]
 
 
+def _about(entry: ServerEntry) -> str:
+    """With the files and folders that a program is given, which tell it from a copy that serves others."""
+    arguments = entry.target.args if isinstance(entry.target, Program) else ()
+    return " ".join([entry.description, *filter(_PATH.match, arguments)]).strip()
+
+
 def _as_tool(route: Route, aliases: tuple[str, ...], options: Options) -> Tool:
     tables = [table for table in (route.upstream.entry.examples, options.examples) if table]
     return Tool(
@@ -151,7 +158,7 @@ def _as_tool(route: Route, aliases: tuple[str, ...], options: Options) -> Tool:
         route.definition.get("description") or route.definition.get("title", ""),
         server=route.upstream.key,
         server_aliases=route.upstream.entry.aliases,
-        server_description=route.upstream.entry.description,
+        server_description=_about(route.upstream.entry),
         bare_name=route.bare_name,
         input_schema=route.definition["inputSchema"],
         read_only=route.read_only,
