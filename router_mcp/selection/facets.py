@@ -1,0 +1,113 @@
+"""What only a tool's schema or a late sentence of its description says, as short texts by which it can be found."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from router_mcp.selection.inputs import Tool
+from router_mcp.selection.text import clean, words
+
+# The encoder's one vector for a tool says little of what stands after this much of its description.
+READ_WELL_CHARS = 240
+DESCRIPTION_CHARS, FACET_CHARS = 8_000, 160
+MOST_FACETS, MOST_PARAMETERS, MOST_VALUES = 24, 64, 32
+# Paging and owners' names are described alike in tool after tool, and tell none of them from another.
+MOST_SHARERS = 2
+FEWEST_WORDS = 3
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。]")
+# An enum under one of these names lists what the tool does; any other lists what it does it to, or how.
+_ACTION_WORDS = frozenset({"action", "operation", "op", "method", "command", "mode", "event", "task", "function"})
+
+
+def facets_of(tools: Sequence[Tool]) -> list[tuple[str, ...]]:
+    """For each tool. Its copies on other servers don't count as sharing a text."""
+    found = [tuple(dict.fromkeys(text[:FACET_CHARS] for text in _texts(tool))) for tool in tools]
+    pairs = {(tool.bare_name, text) for tool, texts in zip(tools, found, strict=True) for text in texts}
+    sharers = Counter(text for _, text in pairs)
+    return [tuple(islice((text for text in texts if sharers[text] <= MOST_SHARERS), MOST_FACETS)) for texts in found]
+
+
+def _texts(tool: Tool) -> Iterator[str]:
+    """The most telling first."""
+    parameters = list(_parameters(tool.input_schema or {}))
+    for name, schema, _ in parameters:
+        if _ACTION_WORDS & set(words(name)):
+            yield from _actions(schema)
+    for name, schema, required in parameters:
+        values = _values(schema)
+        if values and _ACTION_WORDS & set(words(name)):
+            continue
+        about = _description(schema)
+        if values:
+            yield clean(f"{about[:80] or ' '.join(words(name))}: {', '.join(' '.join(words(v)) for v in values)}")
+        elif not required and len(about.split()) >= FEWEST_WORDS:
+            yield clean(f"{' '.join(words(name))}: {_SENTENCE_END.split(about)[0]}")
+    yield from _late_sentences(tool.description)
+
+
+def _parameters(schema: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, Mapping[str, Any], bool]]:
+    """Each with its name and whether it is required, down to the members of a parameter that is an object."""
+    properties, required = schema.get("properties"), schema.get("required")
+    if not isinstance(properties, Mapping):
+        return
+    for name, own in islice(properties.items(), MOST_PARAMETERS):
+        if isinstance(own, Mapping):
+            own = _resolved(own, schema)
+            yield str(name), own, isinstance(required, list) and name in required
+            if depth == 0:
+                items = own.get("items")
+                yield from islice(_parameters(items if isinstance(items, Mapping) else own, 1), MOST_VALUES)
+
+
+def _resolved(own: Mapping[str, Any], root: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Pydantic puts an enum behind a reference, and an optional parameter into a union with null."""
+    union = own.get("anyOf") or own.get("allOf")
+    if isinstance(union, list) and isinstance(union[0], Mapping) and "const" not in union[0]:
+        own = {**union[0], **own}
+    table, _, name = str(own.get("$ref", "")).removeprefix("#/").partition("/")
+    definitions = root.get(table)
+    target = definitions.get(name) if isinstance(definitions, Mapping) else None
+    return {**target, **own} if isinstance(target, Mapping) else own
+
+
+def _values(schema: Mapping[str, Any]) -> list[str]:
+    items = schema.get("items")
+    values = schema.get("enum") or (items.get("enum") if isinstance(items, Mapping) else None)
+    union = schema.get("oneOf") or schema.get("anyOf")
+    if not values and isinstance(union, list):
+        values = [each.get("const") for each in union[:MOST_VALUES] if isinstance(each, Mapping)]
+    return [each for each in values[:MOST_VALUES] if isinstance(each, str) and each] if isinstance(values, list) else []
+
+
+def _description(schema: Mapping[str, Any]) -> str:
+    about = schema.get("description")
+    return about[:DESCRIPTION_CHARS].strip() if isinstance(about, str) else ""
+
+
+def _actions(schema: Mapping[str, Any]) -> Iterator[str]:
+    """Each value, with the sentence that explains it if there is one."""
+    values = _values(schema)
+    sentences = [(sentence, set(re.findall(r"[\w-]+", sentence))) for sentence in _sentences(_description(schema))]
+    for value in values:
+        # "get" also occurs in the explanation of "get_diff", but there it doesn't come first.
+        own = (text for text, present in sentences if value in present and _starts_with(text, value))
+        yield next(own, " ".join(words(value)))
+
+
+def _starts_with(sentence: str, value: str) -> bool:
+    return bool(re.match(rf"[\W\d]*{re.escape(value)}(?![\w-])\W+\w", sentence))
+
+
+def _sentences(text: str) -> list[str]:
+    return [sentence for part in _SENTENCE_END.split(text) if (sentence := clean(part).strip("-•* "))]
+
+
+def _late_sentences(description: str) -> Iterator[str]:
+    read = 0
+    for sentence in _sentences(description[:DESCRIPTION_CHARS]):
+        if read and read + len(sentence) > READ_WELL_CHARS and len(sentence.split()) >= FEWEST_WORDS:
+            yield sentence
+        read += len(sentence)
