@@ -46,6 +46,8 @@ class OAuthClient:
     client_secret: str | None = field(default=None, repr=False)
     scopes: tuple[str, ...] | None = None
     redirect_uri: str | None = None
+    resource: str | None = None
+    """What to ask a token for (RFC 8707), if not the server's own URL."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,9 @@ class ServerEntry:
     def digest(self, *, with_credentials: bool) -> str:
         """Names this server's files. Credentials may change what it lists, but not which server it is."""
         target = asdict(self.target) if self.target else {}
+        if isinstance(self.target, Remote) and self.target.oauth.resource is None:
+            # Release 0.2.0 had no such field, and the files that it named must still be found.
+            del target["oauth"]["resource"]
         if not with_credentials:
             target = {name: value for name, value in target.items() if name in ("command", "args", "url")}
         return hashlib.sha256(json.dumps([self.key, target], sort_keys=True).encode()).hexdigest()[:32]

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-from typing import Any
 from urllib.parse import urlsplit
 
 from router_mcp.config import redaction
@@ -11,13 +10,13 @@ from router_mcp.config.dialect import Dialect
 from router_mcp.config.entries import (
     CALL_TIMEOUT_SECONDS,
     STARTUP_TIMEOUT_SECONDS,
-    OAuthClient,
     Program,
     Remote,
     ServerEntry,
     ToolFilter,
 )
 from router_mcp.config.fields import Fields, check_characters
+from router_mcp.config.oauth_settings import parse_oauth
 from router_mcp.config.recursion import OWN_ENTRY, runs_router
 from router_mcp.config.variables import Variables
 from router_mcp.errors import InputError
@@ -132,7 +131,7 @@ def _remote(url: str, sse: bool, fields: Fields, variables: Variables) -> Remote
         redaction.remember(value, name)
         if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
             raise InputError(f"the header {name!r} has a line break or a character that HTTP forbids; remove it")
-    return Remote(url, sse, headers, _oauth(fields, variables))
+    return Remote(url, sse, headers, parse_oauth(fields, url, variables))
 
 
 def _check_url(url: str) -> None:
@@ -147,24 +146,6 @@ def _check_url(url: str) -> None:
         # Some services put the key in the path.
         if len(segment) >= 20:
             redaction.remember(segment)
-
-
-def _oauth(fields: Fields, variables: Variables) -> OAuthClient:
-    tables: list[Any] = [fields.values.get(name) for name in ("oauth", "auth")]
-    oauth = Fields(next((table for table in tables if isinstance(table, dict)), {}))
-
-    def expanded(*names: str) -> str | None:
-        return variables.expand(value, is_value=True) if (value := oauth.text(*names)) else None
-
-    if secret := expanded("client_secret", "clientSecret", "CLIENT_SECRET"):
-        redaction.remember(secret)
-    scopes = oauth.values.get("scopes")
-    return OAuthClient(
-        expanded("client_id", "clientId", "CLIENT_ID"),
-        secret,
-        tuple(scopes.split()) if isinstance(scopes, str) else oauth.texts("scopes") or fields.texts("scopes"),
-        expanded("redirect_uri", "redirectUri"),
-    )
 
 
 def _filter(fields: Fields) -> ToolFilter:
