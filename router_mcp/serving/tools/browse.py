@@ -71,8 +71,14 @@ def describe_server(upstream: Upstream, catalog: Catalog) -> Json:
 
 def describe_tool(route: Route) -> Json:
     description = shorten(route.definition.get("description", ""))
-    described = {"name": route.name, "description": description, "read_only": route.read_only}
+    described = {"name": route.name, "description": description, "read_only": route.read_only, **how_to_call(route)}
     return {**described, "changed": True} if route.changed else described
+
+
+def how_to_call(route: Route) -> Json:
+    """Empty for a tool that the generic call tools run."""
+    flags = {"needs_approval": route.needs_approval, "call_directly": route.direct}
+    return {name: True for name, holds in flags.items() if holds}
 
 
 def describe_fully(route: Route) -> Json:

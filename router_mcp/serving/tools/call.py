@@ -11,7 +11,7 @@ from router_mcp.protocol.failures import UpstreamError
 from router_mcp.protocol.messages import Json
 from router_mcp.serving.clients import Request
 from router_mcp.serving.relay import Relay
-from router_mcp.serving.tools.browse import UnknownTool, browse, find_route
+from router_mcp.serving.tools.browse import UnknownTool, browse, find_route, how_to_call
 from router_mcp.serving.tools.definitions import Mode, is_offered, offered_tools, own_tools
 from router_mcp.serving.tools.select import Selecting
 from router_mcp.upstreams.catalog.catalog import SEPARATOR, Route
@@ -53,7 +53,9 @@ class ToolCalls:
             if name == "propose_call" and (endpoint := self._fleet.context.options.propose):
                 from router_mcp.serving.tools.propose import propose_call
 
-                return _answer(await propose_call(self._selecting, endpoint, arguments))
+                proposal = await propose_call(self._selecting, endpoint, arguments)
+                route = self._fleet.catalog.routes.get(proposal["name"])
+                return _answer(proposal | how_to_call(route) if route else proposal)
             if name == "list_tools":
                 await self._fleet.settle(TOOLS)
                 return _answer(browse(self._fleet, arguments))
@@ -70,6 +72,9 @@ class ToolCalls:
             raise MCPError(INVALID_PARAMS, f"Unknown tool: {error}.") from None
         if not is_offered(route, self._mode):
             raise MCPError(INVALID_PARAMS, f"Unknown tool: {route.name} is not pinned; run it with call_tool.")
+        if route.needs_approval and name != route.name:
+            # The client's rule to ask knows the tool by its offered name only.
+            raise MCPError(INVALID_PARAMS, f"Unknown tool: {name!r:.100} needs approval; call it as {route.name}.")
         return await self._forward(route, request.params, request)
 
     async def _call_by_name(self, given: Json, request: Request, *, only_reading: bool) -> Json:

@@ -83,12 +83,18 @@ class Route:
 
     @property
     def read_only(self) -> bool:
-        return self.definition.get("annotations", {}).get("readOnlyHint") is True
+        """Whether it may run unasked, on its server's word or the user's."""
+        return self.definition.get("annotations", {}).get("readOnlyHint") is True and not self.needs_approval
 
     @property
     def needs_approval(self) -> bool:
-        """Whether the server wants the client to ask its user before every call."""
-        return self.definition.get("_meta", {}).get(_NEEDS_APPROVAL) is True
+        """Whether the client must ask its user before every call, because of an `ask` rule or the server's wish."""
+        return _needs_approval(self.definition)
+
+    @property
+    def direct(self) -> bool:
+        """Whether it is called by its own name. Behind a generic call tool, the client can't see which tool runs."""
+        return self.needs_approval
 
     def offered(self) -> Json:
         return {**self.definition, "name": self.name}
@@ -107,12 +113,13 @@ class Catalog:
         fitting = [upstream for upstream in upstreams if upstream.key not in self.crowded_out]
         for name, upstream, definition in _named(fitting, TOOLS, options, (NONE, *OWN_TOOLS)):
             bare_name = definition["name"]
-            aliases = (name, bare_name, f"{upstream.key}{SEPARATOR}{bare_name}")
+            aliases = _aliases(name, upstream, bare_name)
             self.aliases[upstream.key] += aliases
             if not all(each.permits(*aliases) for each in (upstream.entry.filter, *options.filters)):
                 continue
             changed = bare_name in upstream.inventory.changed_tools
-            route = Route(name, upstream, definition, changed, matches(options.pinned, *aliases))
+            ruled = _under_rules(definition, aliases, upstream.entry, options)
+            route = Route(name, upstream, ruled, changed, matches(options.pinned, *aliases))
             if changed and options.hold_changed_tools:
                 self.held[name] = route
                 continue
@@ -127,6 +134,31 @@ class Catalog:
     def find(self, name: str) -> list[Route]:
         """The tool with this routed name, or else every tool with this bare name."""
         return [self.routes[name]] if name in self.routes else self._by_bare_name.get(name, [])
+
+
+def _aliases(name: str, upstream: Upstream, bare_name: str) -> tuple[str, ...]:
+    """With the name that it would have had unmended, so that a rule still holds when a rival turns up."""
+    unmended = Claim(upstream.key, upstream.prefix, bare_name).wanted
+    return tuple(dict.fromkeys((name, bare_name, f"{upstream.key}{SEPARATOR}{bare_name}", unmended)))
+
+
+def _needs_approval(definition: Json) -> bool:
+    return definition.get("_meta", {}).get(_NEEDS_APPROVAL) is True
+
+
+def _under_rules(definition: Json, aliases: tuple[str, ...], entry: ServerEntry, options: Options) -> Json:
+    """The user's `ask` and `read_only`, written into the definition, where clients look for them too."""
+    annotations = definition.get("annotations", {})
+    if matches(entry.ask + options.ask, *aliases):
+        # Some clients run whatever is marked read-only without asking.
+        return {
+            **definition,
+            "annotations": {**annotations, "readOnlyHint": False},
+            "_meta": {**definition.get("_meta", {}), _NEEDS_APPROVAL: True},
+        }
+    if matches(entry.read_only + options.read_only, *aliases) and not _needs_approval(definition):
+        return {**definition, "annotations": {**annotations, "readOnlyHint": True}}
+    return definition
 
 
 def _crowded_out(upstreams: Sequence[Upstream]) -> set[str]:
@@ -162,6 +194,6 @@ def _as_tool(route: Route, aliases: tuple[str, ...], options: Options) -> Tool:
         bare_name=route.bare_name,
         input_schema=route.definition["inputSchema"],
         read_only=route.read_only,
-        examples=tuple(text for table in tables for alias in dict.fromkeys(aliases) for text in table.get(alias, ()))
+        examples=tuple(text for table in tables for alias in aliases for text in table.get(alias, ()))
         + options.learnt.get(route.name, ()),
     )
