@@ -1,5 +1,6 @@
 """What a file's place and shape say about how its client would read it."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from router_mcp.errors import InputError
 
 SERVER_KEYS = ("mcpServers", "servers", "context_servers", "mcp_servers")
 
-_PROJECT_FOLDERS = (".vscode", ".cursor", ".gemini", ".codex", ".zed")
+_PROJECT_FOLDERS = (".vscode", ".cursor", ".gemini", ".codex", ".zed", ".opencode")
+_PROJECT_FILES = (".mcp.json", "opencode.json", "opencode.jsonc")
 _GEMINI_FIELDS = {"httpUrl", "includeTools", "excludeTools", "trust"}
 _ENTRY_FIELDS = {"command", "url", "serverUrl", "httpUrl"}
 
@@ -23,6 +25,10 @@ class Dialect:
     bare_variables: bool = False
     """Whether `$NAME` and `%NAME%` are variables inside any text, as in Gemini CLI."""
     timeout_in_seconds: bool = False
+    is_vs_code: bool = False
+    is_opencode: bool = False
+    env_vars: tuple[str, ...] = ()
+    """Names or patterns of the variables that every program inherits."""
 
 
 def detect_dialect(path: Path, document: dict[str, Any]) -> Dialect:
@@ -41,6 +47,9 @@ def detect_dialect(path: Path, document: dict[str, Any]) -> Dialect:
         workspace,
         is_gemini if bare_variables is None else bare_variables,
         timeout_in_seconds="context_servers" in document,
+        is_vs_code="servers" in document or "mcp.servers" in document or "servers" in _object(document.get("mcp")),
+        is_opencode=_is_opencode(document),
+        env_vars=hints.texts("env_vars") or (),
     )
 
 
@@ -51,6 +60,7 @@ def find_servers(document: dict[str, Any]) -> dict[str, Any]:
         *((document, key) for key in (*SERVER_KEYS, "mcp.servers")),
         (_object(document.get("mcp")), "servers"),
         (project, "mcpServers"),
+        *([(document, "mcp")] if _is_opencode(document) else []),
     ]
     if tables := [Fields(parent).table(key) for parent, key in places if key in parent]:
         return {key: entry for table in tables for key, entry in table.items()}
@@ -64,21 +74,29 @@ def find_servers(document: dict[str, Any]) -> dict[str, Any]:
 
 def is_switched_off(document: dict[str, Any], key: str) -> bool:
     """Whether a list outside the server's own entry turns it off."""
-    gemini = Fields(_object(document.get("mcp")))
+    gemini = Fields({} if _is_opencode(document) else _object(document.get("mcp")))
     allowed = gemini.texts("allowed") if "allowed" in gemini.values else Fields(document).texts("allowMCPServers")
     lists = (
         gemini.texts("excluded"),
         Fields(document).texts("excludeMCPServers"),
         Fields(_claude_project(document)).texts("disabledMcpServers"),
     )
-    return any(key in (keys or ()) for keys in lists) or (allowed is not None and key not in allowed)
+    # Gemini CLI ignores case here.
+    excluded = {name.strip().lower() for names in lists for name in names or ()}
+    return key.strip().lower() in excluded or (allowed is not None and key not in allowed)
+
+
+def _is_opencode(document: dict[str, Any]) -> bool:
+    return any(_object(entry).get("type") in ("local", "remote") for entry in _object(document.get("mcp")).values())
 
 
 def _workspace_of(path: Path) -> Path | None:
-    if path.name == ".mcp.json":
-        return path.parent
-    in_project = path.parent.name in _PROJECT_FOLDERS and path.parent.parent != Path.home()
-    return path.parent.parent if in_project else None
+    homes = (Path.home(), Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()))
+    if path.parent.name in _PROJECT_FOLDERS:
+        return None if path.parent.parent in homes else path.parent.parent
+    user_wide = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+    is_user_wide = path.parent == user_wide or str(path) == os.environ.get("OPENCODE_CONFIG")
+    return path.parent if path.name in _PROJECT_FILES and not is_user_wide else None
 
 
 def _claude_project(document: dict[str, Any]) -> dict[str, Any]:

@@ -73,6 +73,11 @@ def parse_document(file: TextFile) -> Any:
     try:
         document = tomllib.loads(file.text) if file.is_toml else jsonc.loads(file.text)
     except json.JSONDecodeError as error:
+        if file.path.suffix.lower() in (".yaml", ".yml"):
+            raise InputError(
+                f"{file.path}: YAML, as Continue and Goose use, is not supported; "
+                'copy its servers to a JSON file: {"mcpServers": {"NAME": {"command": "...", "args": []}}}'
+            ) from None
         raise InputError(f"{file.path}, line {error.lineno}, column {error.colno}: {_explain(error)}") from None
     except ValueError as error:
         raise InputError(f"{file.path}: {error}; correct it there") from None

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 from urllib.parse import urlsplit
 
 # Long enough for npx or uvx to download a server. Nobody else waits meanwhile.
@@ -21,7 +23,14 @@ class ToolFilter:
 
     def permits(self, *names: str) -> bool:
         """Judge one tool, given every name that it goes by."""
-        return not matches(self.deny, *names) and (self.allow is None or matches(self.allow, *names))
+        # A client's rule knows the tool `files.delete` as `files_delete`.
+        denied = self.deny and matches(self.deny, *names, *map(legal_name, names))
+        return not denied and (self.allow is None or matches(self.allow, *names))
+
+
+def legal_name(name: str) -> str:
+    """A tool's or server's name as clients show it to a model."""
+    return re.sub(r"[^a-zA-Z0-9_-]", "_", name)
 
 
 def matches(patterns: tuple[str, ...], *names: str) -> bool:
@@ -36,6 +45,8 @@ class Program:
     args: tuple[str, ...] = field(default=(), repr=False)
     env: dict[str, str | None] = field(default_factory=dict, repr=False)
     cwd: str | None = None
+    as_written: "Program | None" = field(default=None, repr=False, compare=False)
+    """Without what its client would add, such as inherited variables, which differ from one start to the next."""
 
 
 @dataclass(frozen=True)
@@ -84,12 +95,17 @@ class ServerEntry:
     examples: dict[str, tuple[str, ...]] = field(default_factory=dict)
     startup_timeout_seconds: float = STARTUP_TIMEOUT_SECONDS
     call_timeout_seconds: float = CALL_TIMEOUT_SECONDS
+    files: tuple[Path, ...] = field(default=(), compare=False)
+    """Those that its target is read from, such as its envFile."""
 
     def digest(self, *, with_credentials: bool) -> str:
         """Names this server's files. Credentials may change what it lists, but not which server it is."""
         target = asdict(self.target) if self.target else {}
-        if isinstance(self.target, Remote) and self.target.oauth.resource is None:
-            # Release 0.2.0 had no such field, and the files that it named must still be found.
+        # Release 0.2.0 had neither of these fields, and the files that it named must still be found.
+        if isinstance(self.target, Program):
+            target = asdict(self.target.as_written or self.target)
+            del target["as_written"]
+        elif self.target and self.target.oauth.resource is None:
             del target["oauth"]["resource"]
         if not with_credentials:
             target = {name: value for name, value in target.items() if name in ("command", "args", "url")}

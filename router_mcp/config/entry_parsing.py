@@ -3,6 +3,8 @@
 import io
 import os
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from router_mcp.config import redaction
@@ -18,15 +20,19 @@ from router_mcp.config.entries import (
 from router_mcp.config.fields import Fields, check_characters
 from router_mcp.config.oauth_settings import parse_oauth
 from router_mcp.config.recursion import OWN_ENTRY, runs_router
-from router_mcp.config.variables import Variables
+from router_mcp.config.rules import entry_rules, is_disabled
+from router_mcp.config.shapes import flat_entry
+from router_mcp.config.variables import Variables, forwarded_names
 from router_mcp.errors import InputError
 
 URL_FIELDS = ("httpUrl", "serverUrl", "url")
 DISABLED = "it is disabled in the config"
 
-_ALLOW_FIELDS = ("allow", "includeTools", "enabled_tools", "enabledTools", "allowedTools")
-_DENY_FIELDS = ("deny", "excludeTools", "disabled_tools", "disabledTools")
 _HTTP_TYPES = ("", "http", "streamablehttp", "remote", "sse")
+_CLIENTS_OWN_OAUTH = (
+    *("authorizationUrl", "tokenUrl", "audiences", "tokenParamName"),
+    *("authServerMetadataUrl", "authorization_server_issuer"),
+)
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 # Cline's longest `timeout`, in seconds. Claude Code and Gemini CLI count milliseconds under the same name.
 _LONGEST_TIMEOUT_IN_SECONDS = 3600
@@ -37,7 +43,7 @@ def parse_entry(key: str, raw: object, variables: Variables) -> ServerEntry:
         if not isinstance(raw, dict):
             raise InputError('expected an object such as {"command": "...", "args": []} or {"url": "..."}')
         check_characters(raw)
-        return _parse(key, Fields(raw), variables)
+        return _parse(key, Fields(flat_entry(raw, opencode=variables.dialect.is_opencode)), variables)
     except InputError as error:
         return ServerEntry(key=key, problem=str(error))
 
@@ -48,46 +54,70 @@ def parse_examples(fields: Fields) -> dict[str, tuple[str, ...]]:
 
 
 def _parse(key: str, fields: Fields, variables: Variables) -> ServerEntry:
-    if fields.flag("disabled") or fields.flag("enabled") is False:
+    if is_disabled(fields.values):
         return ServerEntry(key=key, skipped=DISABLED)
     if runs_router(fields.values):
         return ServerEntry(key=key, skipped=OWN_ENTRY)
-    kind = re.sub(r"[-_]", "", fields.text("type", "transportType") or "").lower()
-    target: Program | Remote
-    if fields.values.get("command") and (kind in ("", "stdio", "local") or not fields.text(*URL_FIELDS)):
-        target = _program(fields, variables)
-    elif url := fields.text(*URL_FIELDS):
-        if kind not in _HTTP_TYPES:
-            raise InputError(f'a "url" can\'t be reached by the type {kind!r}; use "http" or "sse"')
-        target = _remote(url.strip(), kind == "sse", fields, variables)
-    elif "settings" in fields.values:
+    if "settings" in fields.values and not fields.values.get("command") and not fields.text(*URL_FIELDS):
         return ServerEntry(key=key, skipped="it is an extension that only Zed can start")
-    else:
-        raise InputError('it has neither "command" nor "url"; add one')
+    rules = entry_rules(fields.values)
     startup_seconds = fields.number("startup_timeout_seconds", "startup_timeout_sec")
     startup_seconds = startup_seconds or (fields.number("startup_timeout_ms") or 0) / 1000
-    return ServerEntry(
+    entry = ServerEntry(
         key=key,
-        target=target,
-        warnings=("it runs without the editor's sandbox here",) if fields.flag("sandboxEnabled") else (),
+        warnings=tuple(_without_effect(fields)),
         prefix=fields.text("prefix"),
         description=fields.text("description") or "",
         aliases=fields.texts("aliases") or (),
-        filter=_filter(fields),
-        ask=fields.texts("ask") or (),
-        read_only=fields.texts("read_only") or (),
+        filter=ToolFilter(rules.allow, rules.deny),
+        ask=rules.ask,
+        read_only=rules.read_only,
         examples=parse_examples(fields),
         startup_timeout_seconds=startup_seconds or STARTUP_TIMEOUT_SECONDS,
         call_timeout_seconds=_call_timeout(fields, variables.dialect) or CALL_TIMEOUT_SECONDS,
     )
+    read_before = len(variables.files)
+    try:
+        entry = replace(entry, target=_target(fields, variables))
+    except InputError as error:
+        # With its rules, which must apply if a reload keeps the server running.
+        entry = replace(entry, problem=str(error))
+    return replace(entry, files=tuple(variables.files[read_before:]))
+
+
+def _target(fields: Fields, variables: Variables) -> Program | Remote:
+    kind = re.sub(r"[-_]", "", fields.text("type", "transportType") or "").lower()
+    if fields.values.get("command") and (kind in ("", "stdio", "local") or not fields.text(*URL_FIELDS)):
+        return _as_its_client_starts(_program(fields, variables), variables)
+    if not (url := fields.text(*URL_FIELDS)):
+        raise InputError('it has neither "command" nor "url"; add one')
+    if kind not in _HTTP_TYPES:
+        raise InputError(f'a "url" can\'t be reached by the type {kind!r}; use "http" or "sse"')
+    return _remote(url.strip(), kind == "sse", fields, variables)
+
+
+def _without_effect(fields: Fields) -> Iterator[str]:
+    """What only the entry's own client can do."""
+    entry = fields.values
+    if fields.flag("sandboxEnabled"):
+        yield "the router can't give it the editor's sandbox"
+    oauth = table if isinstance(table := entry.get("oauth"), dict) else {}
+    settings = {
+        "authProviderType": entry.get("authProviderType") not in (None, "dynamic_discovery"),
+        "http_headers_helper": "http_headers_helper" in entry,
+        "auth": entry.get("auth") in ("chatgpt", "ema_auth"),
+        "remote": entry.get("remote") is True,
+        **{name: entry.get(name) not in (None, "local") for name in ("environment_id", "experimental_environment")},
+        **{f"oauth.{name}": bool(oauth.get(name)) for name in _CLIENTS_OWN_OAUTH},
+    }
+    yield from (f'the router can\'t do what its "{name}" asks for' for name, is_set in settings.items() if is_set)
 
 
 def _program(fields: Fields, variables: Variables) -> Program:
-    if isinstance(nested := fields.values["command"], dict):
-        fields = Fields({**fields.values, **nested, "command": nested.get("path")})
     if not (command := fields.text("command")):
         raise InputError('"command" names no program; add one')
-    forwarded = {name: variables.environ[name] for name in fields.texts("env_vars") or () if name in variables.environ}
+    names = Fields({"env_vars": forwarded_names(fields.values)}).texts("env_vars") or ()
+    forwarded = {name: variables.environ[name] for name in names if name in variables.environ}
     env: dict[str, str | None] = {**forwarded, **(from_file := _env_file(fields, variables))}
     for name, value in fields.text_table("env").items():
         env[name] = value and variables.expand(value, is_value=True, extra=from_file)
@@ -101,6 +131,19 @@ def _program(fields: Fields, variables: Variables) -> Program:
         raise InputError('a NUL character, or "=" in the name of a variable, can\'t be passed to a program; remove it')
     cwd = variables.path(given) if (given := fields.text("cwd")) else variables.dialect.workspace
     return Program(command, args, env, str(cwd) if cwd else None)
+
+
+def _as_its_client_starts(program: Program, variables: Variables) -> Program:
+    # `docker run -e NAME` names a variable too.
+    withheld = variables.reserved - set(program.args)
+    env = {name: value for name, value in variables.passed_on.items() if name not in withheld} | program.env
+    args = program.args
+    if variables.dialect.is_vs_code:
+        args = tuple(os.path.expanduser(each) if re.match(r"~($|[/\\])", each) else each for each in args)
+        for name, value in program.env.items():
+            if name.upper() == "PATH" and value is not None and (inherited := variables.environ.get("PATH")):
+                env[name] = inherited + os.pathsep + value
+    return replace(program, args=args, env=env, as_written=program)
 
 
 def _env_file(fields: Fields, variables: Variables) -> dict[str, str]:
@@ -148,17 +191,11 @@ def _check_url(url: str) -> None:
             redaction.remember(segment)
 
 
-def _filter(fields: Fields) -> ToolFilter:
-    allow = fields.texts(*_ALLOW_FIELDS)
-    # Copilot's allow list is called "tools". Codex keeps a table of other settings under that name.
-    if allow is None and isinstance(fields.values.get("tools"), list):
-        allow = fields.texts("tools")
-    return ToolFilter(allow, tuple(name for field in _DENY_FIELDS for name in fields.texts(field) or ()))
-
-
 def _call_timeout(fields: Fields, dialect: Dialect) -> float | None:
     if seconds := fields.number("call_timeout_seconds", "tool_timeout_sec"):
         return seconds
     timeout = fields.number("timeout") or 0
+    if dialect.is_opencode:
+        return timeout / 1000
     # Where both units are possible the longer reading is harmless, since the client keeps a clock of its own.
     return timeout if dialect.timeout_in_seconds or timeout <= _LONGEST_TIMEOUT_IN_SECONDS else timeout / 1000

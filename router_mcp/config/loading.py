@@ -10,8 +10,9 @@ from router_mcp.config.dialect import detect_dialect, find_servers, is_switched_
 from router_mcp.config.documents import read_document
 from router_mcp.config.entries import ServerEntry
 from router_mcp.config.entry_parsing import DISABLED, parse_entry
-from router_mcp.config.fields import Fields, check_characters
+from router_mcp.config.fields import check_characters
 from router_mcp.config.options import Options, parse_options
+from router_mcp.config.rules import is_stray_rule, router_tables
 from router_mcp.config.variables import Variables
 from router_mcp.errors import InputError
 
@@ -43,12 +44,16 @@ def load_config(paths: Sequence[Path], environ: Mapping[str, str] = os.environ) 
             if len(servers) + len(entries) > MAX_SERVERS:
                 raise InputError(f"more than {MAX_SERVERS} servers; split them among several routers")
             check_characters(list(entries))
+            tables = [] if entries is document else list(router_tables(document, entries))
+            variables.pass_on(entries)
             for key, raw in entries.items():
+                if tables and is_stray_rule(key, raw):
+                    continue
                 off = is_switched_off(document, key)
                 _add(servers, ServerEntry(key=key, skipped=DISABLED) if off else parse_entry(key, raw, variables))
-        if entries is not document:
+        for table in tables:
             with _located(f'{path}, in "router"'):
-                options = parse_options(Fields(document).table("router"), options, variables)
+                options = parse_options(table, options, variables)
         files += [path, *variables.files]
     if options.learn:
         from router_mcp.corrections import corrections_file, learnt_examples

@@ -13,7 +13,7 @@ from router_mcp.errors import InputError
 
 
 def parse_oauth(fields: Fields, url: str, variables: Variables) -> OAuthClient:
-    tables: list[Any] = [fields.values.get(name) for name in ("oauth", "auth")]
+    tables: list[Any] = [fields.values.get(name) for name in ("oauthClient", "oauth", "auth")]
     oauth = Fields(next((table for table in tables if isinstance(table, dict)), {}))
 
     def expanded(*names: str) -> str | None:

@@ -8,6 +8,7 @@ from router_mcp.config import redaction
 from router_mcp.config.entries import ToolFilter
 from router_mcp.config.entry_parsing import parse_examples
 from router_mcp.config.fields import Fields, check_characters
+from router_mcp.config.rules import router_rules, rule_named
 from router_mcp.config.variables import Variables
 from router_mcp.errors import InputError
 from router_mcp.selection.settings import Endpoint, Fallback, Settings
@@ -19,7 +20,7 @@ MIN_NAME_LENGTH = 24
 _KEYS = (
     *("version", "caution", "fallback", "pinned", "allow", "deny", "hold_changed_tools", "examples"),
     *("max_name_length", "folder", "workspace", "bare_variables", "learn", "propose", "ask", "read_only"),
-    "always_read",
+    *("always_read", "env_vars"),
 )
 _ENDPOINT_KEYS = ("url", "model", "timeout_seconds", "api_key")
 
@@ -46,7 +47,8 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
     if raw.get("version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f'this router-mcp reads "version": {FORMAT_VERSION}; write that, or upgrade router-mcp')
     check_characters(raw)
-    _refuse_unknown(raw, _KEYS)
+    rules = router_rules(raw)
+    _refuse_unknown({key: value for key, value in raw.items() if not rule_named(key)}, _KEYS)
     caution, hold, learn = fields.number("caution"), fields.flag("hold_changed_tools"), fields.flag("learn")
     always_read = fields.flag("always_read")
     fallback = _endpoint(fields.table("fallback"), (*_ENDPOINT_KEYS, "below"), variables)
@@ -54,7 +56,7 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
     length = int(fields.number("max_name_length") or earlier.max_name_length)
     if not MIN_NAME_LENGTH <= length <= MAX_NAME_LENGTH:
         raise InputError(f'"max_name_length" must be from {MIN_NAME_LENGTH} to {MAX_NAME_LENGTH}')
-    own_filter = ToolFilter(fields.texts("allow"), fields.texts("deny") or ())
+    own_filter = ToolFilter(rules.allow, rules.deny)
     return Options(
         settings=Settings(
             caution=earlier.settings.caution if caution is None else caution,
@@ -63,8 +65,8 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
         ),
         pinned=earlier.pinned + (fields.texts("pinned") or ()),
         filters=earlier.filters + (() if own_filter == ToolFilter() else (own_filter,)),
-        ask=earlier.ask + (fields.texts("ask") or ()),
-        read_only=earlier.read_only + (fields.texts("read_only") or ()),
+        ask=earlier.ask + rules.ask,
+        read_only=earlier.read_only + rules.read_only,
         hold_changed_tools=earlier.hold_changed_tools if hold is None else hold,
         examples=earlier.examples | parse_examples(fields),
         max_name_length=length,

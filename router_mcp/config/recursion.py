@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from router_mcp.config.shapes import flat_entry
 from router_mcp.errors import InputError
 
 OWN_ENTRY = "it is the router itself"
@@ -19,9 +20,8 @@ _LAUNCHER = re.compile(r"(.*[/\\])?(uvx?|pipx|py|pythonw?[\d.]*)(\.exe)?", re.IG
 
 
 def runs_router(entry: Mapping[str, Any]) -> bool:
-    command, args = entry.get("command"), entry.get("args")
-    if isinstance(command, dict):
-        args, command = command.get("args"), command.get("path")
+    flat = flat_entry(entry)
+    command, args = flat.get("command"), flat.get("args")
     words = [str(word) for word in args] if isinstance(args, list) else []
     if _ROUTER.fullmatch(str(command)):
         return True

@@ -2,19 +2,26 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from router_mcp.config import redaction
 from router_mcp.config.dialect import Dialect
 from router_mcp.config.documents import read_text
+from router_mcp.config.entries import matches
+from router_mcp.config.shapes import flat_entry
 from router_mcp.errors import InputError
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _ANY = re.compile(rf"\$(?P<escaped>\$\{{)|\$\{{(?P<braced>[^{{}}]+)\}}|\$(?P<bare>{_NAME})|%(?P<percent>{_NAME})%")
-_ENVIRONMENT = re.compile(rf"(?:env:)?(?P<name>{_NAME})(?::-(?P<default>.*))?", re.DOTALL)
+_ENVIRONMENT = re.compile(rf"(?:env:|process\.env\.)?(?P<name>{_NAME})(?::-(?P<default>.*))?", re.DOTALL)
 _WHOLE_VALUE = re.compile(r"(?:Bearer )?(?:\$[A-Z][A-Z0-9_]*|%[A-Z][A-Z0-9_]*%)")
 _EDITOR_VARIABLES = ("userHome", "workspaceFolder", "workspaceRoot", "workspaceFolderBasename", "pathSeparator")
+_NEVER_PASSED_ON = re.compile(r"PATH|ROUTER_MCP_.*", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|KEY|CRED", re.IGNORECASE)
+# The router sets variables for its own libraries later, and a reload must not take those for a change.
+_AT_START = dict(os.environ)
 
 
 class Variables:
@@ -23,6 +30,22 @@ class Variables:
         self.environ = environ
         self.files: list[Path] = []
         """The files that were asked for, so that a change to one can be noticed."""
+        self.passed_on: dict[str, str] = {}
+        """What every program inherits, by the file's "env_vars"."""
+        self.reserved: set[str] = set()
+        """Of those, the secrets that are meant for the servers whose entries name them."""
+
+    def pass_on(self, entries: dict[str, Any]) -> None:
+        environ = _AT_START if self.environ is os.environ else self.environ
+        for name, value in environ.items():
+            if matches(self.dialect.env_vars, name) and not _NEVER_PASSED_ON.fullmatch(name):
+                self.passed_on[name] = value
+                if _SECRET_NAME.search(name):
+                    redaction.remember(value, name)
+                redaction.remember_url(value)
+        # Gemini CLI gives the router these only because `install` asked for them on behalf of one server.
+        named = needed_variables(entries, self.dialect) if self.passed_on else []
+        self.reserved = {name for name in named if self.dialect.bare_variables or _SECRET_NAME.search(name)}
 
     def expand(self, text: str, *, is_value: bool = False, extra: Mapping[str, str] | None = None) -> str:
         """`is_value` marks an `env` or header value. Elsewhere, a bare `$NAME` may be meant for a shell."""
@@ -87,3 +110,32 @@ def variable_names(text: str, dialect: Dialect) -> set[str]:
         elif match["bare"] and (dialect.bare_variables or _WHOLE_VALUE.fullmatch(text)):
             names.add(match["bare"])
     return names - set(_EDITOR_VARIABLES)
+
+
+def needed_variables(entries: dict[str, Any], dialect: Dialect) -> list[str]:
+    """The environment variables that the router needs to start these servers."""
+    names: set[str] = set()
+    for entry in entries.values():
+        if isinstance(entry, dict):
+            flat = flat_entry(entry, opencode=dialect.is_opencode)
+            names.update(name for text in _texts(flat) for name in variable_names(text, dialect))
+            names.update(
+                _texts([forwarded_names(flat), flat.get("env_http_headers"), flat.get("bearer_token_env_var")])
+            )
+    return sorted(names - {"PATH", "HOME"})
+
+
+def forwarded_names(entry: Mapping[str, Any]) -> Any:
+    """An entry's "env_vars", where Codex also takes {name = "..."} for a name."""
+    names = entry.get("env_vars")
+    return (
+        [each.get("name") if isinstance(each, dict) else each for each in names] if isinstance(names, list) else names
+    )
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

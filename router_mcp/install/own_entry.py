@@ -4,13 +4,11 @@ import os
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from router_mcp.config.dialect import Dialect
 from router_mcp.config.fields import Fields
-from router_mcp.config.variables import variable_names
+from router_mcp.config.variables import needed_variables as needed_variables
 from router_mcp.install.clients import Client
 from router_mcp.version import NAME
 
@@ -25,15 +23,6 @@ def own_command() -> list[str]:
     if installed := shutil.which(NAME, path=sysconfig.get_path("scripts")):
         return [installed]
     return [sys.executable, "-m", "router_mcp"]
-
-
-def needed_variables(entries: dict[str, Any], dialect: Dialect) -> list[str]:
-    """The environment variables that the router needs to start these servers."""
-    names = {name for text in _texts(entries) for name in variable_names(text, dialect)}
-    for entry in entries.values():
-        if isinstance(entry, dict):
-            names.update(_texts([entry.get(key) for key in ("env_vars", "env_http_headers", "bearer_token_env_var")]))
-    return sorted(names - {"PATH", "HOME"})
 
 
 def own_entry(client: Client, servers_path: Path, variables: list[str], earlier: Any) -> dict[str, Any]:
@@ -55,11 +44,3 @@ def own_entry(client: Client, servers_path: Path, variables: list[str], earlier:
     elif client.name == "codex" and variables:
         entry["env_vars"] = sorted({*variables, *(Fields(earlier).texts("env_vars") or ())})
     return {**entry, "env": env}
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)

@@ -4,7 +4,9 @@ import asyncio
 import logging
 import os
 import signal
+import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -34,6 +36,8 @@ _LOAD_ANYWAY_SECONDS = 3.0
 
 # Polling sees a file that an editor replaces, or that is on a network drive, and costs a few stat calls.
 POLL_SECONDS = 0.5
+# A script that writes a file anew empties it first, and may then wait for a password manager.
+_REWRITE_SECONDS = 15.0
 
 log = logging.getLogger(__name__)
 
@@ -112,10 +116,35 @@ class Watcher:
             log.warning("%s. The last good config stays in force.", error)
             return
         self.problem = None
+        config = self._with_last_good_targets(config)
         if config != self._config:
             log.info("the config has changed")
             self._config = config
             self._fleet.apply(config)
+
+    def _with_last_good_targets(self, config: Config) -> Config:
+        """A server runs on, under its new rules, while a file that it was started from is away."""
+        servers = dict(config.servers)
+        for key, entry in config.servers.items():
+            running = self._config.servers.get(key)
+            if running is None or running.target is None or running.target == entry.target:
+                continue
+            if away := next((path for path in entry.files if path in running.files and _is_away(path)), None):
+                self.problem = f"{away} can't be read or is empty, so {key} runs on with what it held before"
+                log.warning("%s", self.problem)
+                servers[key] = replace(entry, target=running.target, problem=None, files=running.files)
+        return replace(config, servers=servers)
+
+
+def _is_away(path: Path) -> bool:
+    try:
+        return not os.access(path, os.R_OK) or _is_being_rewritten(os.stat(path))
+    except OSError:
+        return True
+
+
+def _is_being_rewritten(status: os.stat_result) -> bool:
+    return status.st_size == 0 and time.time() - status.st_mtime < _REWRITE_SECONDS
 
 
 def _stamps(paths: Iterable[Path]) -> list[tuple[int, ...]]:
@@ -124,7 +153,7 @@ def _stamps(paths: Iterable[Path]) -> list[tuple[int, ...]]:
             status = os.stat(path)
         except OSError:
             return ()
-        return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+        return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, _is_being_rewritten(status)
 
     return [stamp(path) for path in paths]
 

@@ -35,6 +35,23 @@ def test_servers_come_change_and_go_while_the_others_keep_their_state(client):
     assert client.about("keep")["pid"] == kept
 
 
+@pytest.mark.parametrize("away", ["deleted", "emptied"])
+def test_a_server_runs_on_under_new_rules_while_its_env_file_is_away(client, away):
+    (env_file := client.folder / f"{away}.env").write_text("COLOUR=red\n")
+    entry = {**mock(), "envFile": env_file.name}
+    save(client, {away: entry})
+    client.wait_for(away)
+    first = client.about(away)["pid"]
+    env_file.unlink() if away == "deleted" else env_file.write_text("")
+    eventually(lambda: f"so {away} runs on" in client.log)
+    save(client, {away: {**entry, "deny": ["count"]}})
+    eventually(lambda: f"{away}__count" not in client.names(away))
+    assert client.about(away)["pid"] == first
+    env_file.write_text("COLOUR=blue\n")
+    eventually(lambda: not is_running(first))
+    assert client.about(away)["env"]["COLOUR"] == "blue"
+
+
 def test_a_broken_edit_keeps_the_last_good_config(client):
     kept = client.about("keep")["pid"]
     client.config.write_text('{"mcpServers": {"keep": ')
