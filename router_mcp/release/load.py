@@ -8,6 +8,7 @@ from router_mcp.engines.onnx import GRAPH, OnnxDecoder, OnnxEncoder
 from router_mcp.errors import ModelError
 from router_mcp.release.backends import GGUF, ONNX
 from router_mcp.release.manifest import TOKENIZER, PartName, read_manifest
+from router_mcp.release.pull import add_multilingual
 from router_mcp.selection.models.encoder import Encoder
 from router_mcp.selection.models.ensemble import Models
 from router_mcp.selection.models.prompt import BlockPrompt, EncoderPrompt, plain_text_tokenizer
@@ -42,13 +43,15 @@ def load_small_model(folder: Path, backend: str = ONNX) -> Scorer:
 
 
 def load_models(folder: Path, backend: str = ONNX, small_model: Scorer | None = None) -> Models:
-    """`small_model` takes the place of the folder's own."""
+    """`small_model` takes the place of the folder's own. The multilingual encoder is downloaded on first need."""
     parts, store = read_manifest(folder).parts, VectorStore()
 
     def encoder(name: PartName) -> Encoder:
         return Encoder(OnnxEncoder(folder / name), encoder_prompt(folder / name), parts[name].identity, store)
 
+    def multilingual() -> Encoder:
+        add_multilingual(folder)
+        return encoder("multilingual")
+
     small_model = small_model or load_small_model(folder / "small_model", backend)
-    return Models(
-        encoder("encoder"), small_model, (lambda: encoder("multilingual")) if "multilingual" in parts else None
-    )
+    return Models(encoder("encoder"), small_model, multilingual if "multilingual" in parts else None)

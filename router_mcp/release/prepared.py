@@ -1,48 +1,93 @@
 """A prepared folder: a release merged and quantised, with a list of its files by which damage is noticed."""
 
 import json
-import zlib
+from collections.abc import Collection
 from pathlib import Path
 
+from pydantic import BaseModel
+
+from router_mcp.engines.checksum import checksum
 from router_mcp.errors import ModelError
 from router_mcp.release.manifest import MANIFEST
+from router_mcp.state import write_atomically
 
 CONTENTS = "contents.json"
 FORMAT_VERSION = 1
 
-_CHUNK_BYTES = 2**20
+
+class Contents(BaseModel):
+    format_version: int = FORMAT_VERSION
+    # Each file's checksum. A part that is not listed has not been prepared yet.
+    files: dict[str, str]
+    # Whether the release came with router-mcp, and not as `--model`.
+    bundled: bool = False
+
+    @property
+    def parts(self) -> set[str]:
+        return {_part_of(name) for name in self.files}
+
+    def write(self, folder: Path) -> None:
+        write_atomically(folder / CONTENTS, self.model_dump_json(indent=2), mode=0o644)
 
 
-def _checksum(path: Path) -> str:
-    """Size and CRC-32: enough against damage, and quick enough for every start on a small device."""
-    crc = 0
-    with path.open("rb") as file:
-        while chunk := file.read(_CHUNK_BYTES):
-            crc = zlib.crc32(chunk, crc)
-        return f"{file.tell()}:{crc:08x}"
+def _part_of(name: str) -> str:
+    return name.partition("/")[0]
 
 
-def seal(folder: Path) -> None:
+def _damaged(path: Path) -> ModelError:
+    fix = "run `router-mcp pull`, or for a folder given as --model, copy it again"
+    return ModelError(f"{path} is missing or damaged; {fix}")
+
+
+def _checksums(folder: Path, pattern: str) -> dict[str, str]:
     # The manifest is checked as it is read, and a copy between systems may change its line ends.
-    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != MANIFEST)
-    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
-    (folder / CONTENTS).write_text(json.dumps({"format_version": FORMAT_VERSION, "files": checksums}, indent=2))
+    files = sorted(path for path in folder.glob(pattern) if path.is_file() and path.name not in (MANIFEST, CONTENTS))
+    return {path.relative_to(folder).as_posix(): checksum(path) for path in files}
+
+
+def seal(folder: Path, *, bundled: bool = False) -> None:
+    Contents(files=_checksums(folder, "**/*"), bundled=bundled).write(folder)
+
+
+def seal_part(folder: Path, part: str) -> None:
+    """Add a part to a folder that is sealed already."""
+    contents = read_contents(folder)
+    others = {name: each for name, each in contents.files.items() if _part_of(name) != part}
+    contents.files = others | _checksums(folder, f"{part}/**/*")
+    contents.write(folder)
 
 
 def is_prepared(folder: Path) -> bool:
     return (folder / CONTENTS).is_file()
 
 
-def verify(folder: Path) -> None:
-    """Raise ModelError unless every file is as it was written."""
-    path = folder / CONTENTS
+def read_contents(folder: Path) -> Contents:
     try:
-        contents = json.loads(path.read_bytes())
-        if contents["format_version"] > FORMAT_VERSION:
+        content = json.loads((folder / CONTENTS).read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
             raise ModelError(f"{folder} was prepared by a newer router-mcp; upgrade router-mcp")
-        for name, checksum in contents["files"].items():
-            if _checksum(path := folder / name) != checksum:
-                raise ValueError
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        fix = "run `router-mcp pull`, or for a folder given as --model, copy it again"
-        raise ModelError(f"{path} is missing or damaged; {fix}") from error
+        return Contents.model_validate(content)
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise _damaged(folder / CONTENTS) from error
+
+
+def verify(folder: Path, parts: Collection[str] | None = None) -> None:
+    """Raise ModelError unless every file, or every file of `parts`, is as it was written."""
+    contents = read_contents(folder)
+    for part in parts or ():
+        if part not in contents.parts:
+            raise _damaged(folder / part)
+    for name, expected in contents.files.items():
+        try:
+            if (parts is None or _part_of(name) in parts) and checksum(folder / name) != expected:
+                raise _damaged(folder / name)
+        except (OSError, ValueError) as error:
+            raise _damaged(folder / name) from error
+
+
+def is_whole(folder: Path, parts: Collection[str]) -> bool:
+    try:
+        verify(folder, parts)
+    except ModelError:
+        return False
+    return True

@@ -1,34 +1,32 @@
 """A base model's weights with an adapter merged in, one tensor at a time."""
 
-import json
 from pathlib import Path
 
+import ml_dtypes  # noqa: F401  (it teaches numpy BF16, which is what SmolLM2 is stored in)
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from router_mcp.errors import ModelError
 from router_mcp.selection.models.interface import Floats
 
-_STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
-
 
 class Tensors:
-    """A safetensors file. The library's numpy reader has no BF16, which is what SmolLM2 is stored in."""
+    """A safetensors file. It is opened for each tensor, so that what has been read does not stay in memory."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        with path.open("rb") as file:
-            length = int.from_bytes(file.read(8), "little")
-            if length > path.stat().st_size:
-                raise ModelError(f"{path} is no safetensors file, or is cut short; download it again")
-            self.header, self._start = json.loads(file.read(length)), 8 + length
+        try:
+            with safe_open(path, "numpy") as file:
+                slices = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118  (it is no dict)
+                self.header = {name: {"dtype": s.get_dtype(), "shape": s.get_shape()} for name, s in slices.items()}
+        except SafetensorError as error:
+            raise ModelError(f"{path} is no safetensors file, or is cut short; download it again") from error
 
     def __getitem__(self, name: str) -> Floats:
-        entry = self.header[name]
-        offset, count = self._start + entry["data_offsets"][0], int(np.prod(entry["shape"]))
-        values = np.fromfile(self._path, _STORED_AS[entry["dtype"]], count, offset=offset).reshape(entry["shape"])
-        if entry["dtype"] == "BF16":
-            return (values.astype(np.uint32) << 16).view(np.float32)
-        return values.astype(np.float32, copy=False)
+        if name not in self.header:
+            raise KeyError(name)
+        with safe_open(self._path, "numpy") as file:
+            return np.asarray(file.get_tensor(name), np.float32)
 
 
 class Weights:
@@ -54,4 +52,4 @@ class Weights:
 
 
 def _by_name(files: list[Path]) -> dict[str, Tensors]:
-    return {name: tensors for tensors in map(Tensors, files) for name in tensors.header if name != "__metadata__"}
+    return {name: tensors for tensors in map(Tensors, files) for name in tensors.header}
