@@ -112,15 +112,32 @@ def _became_package(former: str) -> bool:
     return MOVES.get(former, "").startswith(f"{former}.")
 
 
+def _names_of(former: str) -> dict[str, str]:
+    """The single names that left `former`, and where each is now."""
+    return {place.partition(":")[2]: now for place, now in MOVES.items() if place.startswith(f"{former}:")}
+
+
+def _public_names(module: ModuleType) -> list[str]:
+    return [name for name in vars(module) if not name.startswith("_")]
+
+
 def _answer_for(module: ModuleType, former: str) -> None:
     """Let `module` give the names that `former` had, and that it lacks itself."""
     answered_before = vars(module).get("__getattr__")
+    names = _names_of(former)
+    if not names and not _became_package(former):
+        return
 
     def moved(name: str) -> Any:
-        if place := MOVES.get(f"{former}:{name}"):
-            path, _, new_name = place.partition(":")
+        if name in names:
+            path, _, new_name = names[name].partition(":")
             return getattr(import_module(path), new_name)
-        if _became_package(former) and not name.startswith("__"):
+        if name == "__all__":
+            # For `import *`, which would otherwise take only what the module has itself.
+            inherited = _public_names(import_module(MOVES[former])) if _became_package(former) else []
+            return [*(answered_before(name) if answered_before else _public_names(module)), *inherited, *names]
+        # `from package import module` asks here first, and must go on to import that module.
+        if _became_package(former) and not name.startswith("__") and not PathFinder.find_spec(name, module.__path__):
             return getattr(import_module(MOVES[former]), name)
         if answered_before:
             return answered_before(name)
@@ -155,12 +172,16 @@ class _Forwarder:
 
     def exec_module(self, module: ModuleType) -> None:
         former = module.__name__
-        sys.modules[former] = import_module(MOVES[former])
-        _answer_for(sys.modules[former], former)
+        successor = import_module(MOVES[former])
+        _answer_for(successor, former)
+        sys.modules[former] = successor
+        # A thread that imported the same path meanwhile is left holding the empty module.
+        vars(module)["__getattr__"] = lambda name: getattr(successor, name)
 
     def get_code(self, former: str) -> CodeType:
         """What `python -m` runs."""
-        return compile(f"import runpy; runpy.run_module({MOVES[former]!r}, run_name='__main__')", former, "exec")
+        source = f"import runpy; runpy.run_module({MOVES[former]!r}, run_name='__main__', alter_sys=True)"
+        return compile(source, former, "exec")
 
 
 def keep_former_paths() -> None:

@@ -10,7 +10,7 @@ import pytest
 
 from router_mcp import Router
 
-pytest_plugins = ["tests.tiny"]
+pytest_plugins = ["tests.export_tools", "tests.tiny"]
 
 ROOT = Path(__file__).parent.parent
 # `tiny` takes minutes to train, so only one worker should.

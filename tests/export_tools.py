@@ -1,3 +1,5 @@
+"""Fixtures for the tests that need what scripts/install-export-tools installs."""
+
 import os
 import shutil
 from importlib.util import find_spec
@@ -24,4 +26,4 @@ def llama_program():
 
 @pytest.fixture(scope="session")
 def optimum():
-    require((Path(__file__).parents[2] / ".venv-optimum/installed").exists(), "optimum is not installed")
+    require((Path(__file__).parents[1] / ".venv-optimum/installed").exists(), "optimum is not installed")
