@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from router_mcp.upstreams.transports.logins import LoginFiles
     from router_mcp.upstreams.transports.oauth import has_own_authorization, log_in, log_out
 
     silence_logs()
@@ -31,14 +32,23 @@ def run(args: argparse.Namespace) -> None:
     if has_own_authorization(remote):
         raise InputError(f"{entry.key!r} has an Authorization header in its config; remove that to use OAuth")
     if args.forget:
-        say(f"Signed out of {entry.key}." if asyncio.run(log_out(remote)) else f"There was no login for {entry.key}.")
+        neighbours = [
+            key
+            for key, other in servers.items()
+            if key != entry.key and isinstance(other.target, Remote) and other.target.url == remote.url
+        ]
+        had_login = asyncio.run(log_out(remote, entry.key, neighbours))
+        say(f"Signed out of {entry.key}." if had_login else f"There was no login for {entry.key}.")
         return
+    wanted = LoginFiles(remote.url, entry.key).wanted_scopes()
 
     async def open_url(url: str) -> None:
         print(f"To sign in, open this address on this machine: {url}", flush=True)
+        if wanted:
+            say(f"It also asks for what the server has refused calls over: {' '.join(wanted)} (--forget drops that).")
         if not args.no_browser:
             # Some browsers don't return until they are closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-    issuer = asyncio.run(log_in(remote, open_url))
+    issuer = asyncio.run(log_in(remote, open_url, entry.key))
     say(f"Signed in to {entry.key} through {issuer}. Routers that are running will connect by themselves.")

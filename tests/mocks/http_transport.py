@@ -4,8 +4,15 @@ import contextlib
 import json
 import os
 import queue
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def written(message):
+    """A result of {"raw": TEXT} is sent as that text, with the request's id for ID."""
+    raw = message.get("result", {}).get("raw")
+    return raw.replace("ID", json.dumps(message["id"])).encode("latin-1") if raw else json.dumps(message).encode()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -14,12 +21,19 @@ class Handler(BaseHTTPRequestHandler):
     mock = None
     options = None
     sessions = None
+    message = None
+    held = queue.Queue()
 
     def log_message(self, *_):
         pass
 
+    def handle(self):
+        # The router hangs up as soon as it has its reply.
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
     def reply(self, status, body=None, **headers):
-        content = b"" if body is None else json.dumps(body).encode()
+        content = b"" if body is None else written(body)
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", "Content-Length": len(content), **headers}.items():
             self.send_header(name, str(value))
@@ -41,7 +55,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def event(self, message):
         with contextlib.suppress(OSError, ValueError):
-            self.wfile.write(f"event: message\ndata: {json.dumps(message)}\n\n".encode())
+            self.wfile.write(b"event: message\ndata: " + written(message) + b"\n\n")
 
     def body(self):
         return self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -52,6 +66,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.path not in ("/mcp", "/sse"):
             return self.reply(404)
         self.begin_stream()
+        if self.headers.get("Last-Event-ID") == "before-the-reply":
+            return self.event(self.held.get())
         if self.path == "/sse":
             self.wfile.write(b"event: endpoint\ndata: /messages\n\n")
         pushed = queue.Queue()
@@ -63,13 +79,18 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(200)
 
     def do_POST(self):
-        message = json.loads(self.body())
+        message = self.message = json.loads(self.body())
+        if location := self.options.get("redirects", {}).get(self.path):
+            return self.reply(307, Location=location)
         if not self.authorized():
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
         if self.path == "/messages":
             if answer := self.mock.accept(message, self.mock.push, headers):
-                threading.Thread(target=answer, daemon=True).start()
+                worker = threading.Thread(target=answer, daemon=True)
+                worker.start()
+                if self.options.get("holds_posts"):
+                    worker.join()
             return self.reply(202)
         if self.path != "/mcp":
             return self.reply(405 if self.path == "/sse" else 404)
@@ -81,11 +102,16 @@ class Handler(BaseHTTPRequestHandler):
             status = self.options.get("forgotten_status", 404) if "mcp-session-id" in headers else 400
             error = {"code": -32000, "message": "Bad Request: No valid session ID provided"}
             return self.reply(status, {"jsonrpc": "2.0", "id": None, "error": error})
-        if not (answer := self.mock.accept(message, self.event, headers)):
+        style = self.options.get("style")
+        send = {"json": lambda reply: self.reply(200, reply, **extra), "resumed": self.held.put}.get(style, self.event)
+        if not (answer := self.mock.accept(message, send, headers)):
             return self.reply(202)
         if (call := self.mock.calls[message["id"]]).modern:
             threading.Thread(target=self._cancel_on_hangup, args=(call,), daemon=True).start()
-        self.begin_stream(**extra)
+        if style != "json":
+            self.begin_stream(**extra)
+        if style == "resumed":
+            self.wfile.write(b"id: before-the-reply\nretry: 1\ndata:\n\n")
         answer()
 
     def _cancel_on_hangup(self, call):
@@ -99,5 +125,9 @@ def serve_http(server, options, handler=Handler):
     handler.mock, handler.options, handler.sessions = server, options, set()
     ThreadingHTTPServer.request_queue_size = 128
     web = ThreadingHTTPServer(("127.0.0.1", options["port"]), handler)
+    if certificate := options.get("certificate"):
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate)
+        web.socket = tls.wrap_socket(web.socket, server_side=True)
     print(web.server_port, flush=True)
     web.serve_forever()

@@ -11,22 +11,30 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from http_transport import Handler
 
 _lock = threading.Lock()
-_access, _refresh, _codes = set(), set(), {}
+# Each maps a token or a code to the query of the authorization that it came from, with its "account".
+_access, _refresh, _codes = {}, {}, {}
 _counts = {"authorizations": 0, "refreshes": 0, "reused": 0}
 
 
 class OAuthHandler(Handler):
     @property
     def base(self):
-        return f"http://127.0.0.1:{self.server.server_port}"
+        return f"{'https' if self.options.get('certificate') else 'http'}://{self.headers['Host']}"
 
     def authorized(self):
-        if self.headers.get("Authorization", "").removeprefix("Bearer ") in _access:
-            return True
-        self.reply(
-            401, **{"WWW-Authenticate": f'Bearer resource_metadata="{self.base}/.well-known/oauth-protected-resource"'}
-        )
-        return False
+        """`about` shows the grant among the headers. The option "needs" maps a tool to its scope."""
+        challenge = f'Bearer resource_metadata="{self.base}/.well-known/oauth-protected-resource"'
+        if (grant := _access.get(self.headers.get("Authorization", "").removeprefix("Bearer "))) is None:
+            if self.options.get("open") and "Authorization" not in self.headers:
+                return True
+            self.reply(401, **{"WWW-Authenticate": f'{challenge}, scope="read"'})
+            return False
+        needed = self.options.get("needs", {}).get((self.message or {}).get("params", {}).get("name"))
+        if needed and needed not in grant.get("scope", "").split():
+            self.reply(403, **{"WWW-Authenticate": f'{challenge}, error="insufficient_scope", scope="{needed}"'})
+            return False
+        self.headers["grant"] = json.dumps(grant)
+        return True
 
     def do_GET(self):
         url = urlsplit(self.path)
@@ -40,7 +48,7 @@ class OAuthHandler(Handler):
             self.reply(200, {"issuer": self.base, **endpoints, **supported})
         elif url.path == "/authorization":
             _counts["authorizations"] += 1
-            _codes[code := os.urandom(8).hex()] = query["code_challenge"]
+            _codes[code := os.urandom(8).hex()] = {**query, "account": _counts["authorizations"]}
             self.reply(302, Location=f"{query['redirect_uri']}?{urlencode({'code': code, 'state': query['state']})}")
         elif url.path in ("/expire", "/revoke", "/counts"):
             for tokens in {"/expire": [_access], "/revoke": [_access, _refresh]}.get(url.path, ()):
@@ -67,14 +75,14 @@ class OAuthHandler(Handler):
             # Slow enough for two routers to collide, if nothing keeps them apart.
             time.sleep(0.3)
             with _lock:
-                valid = form["refresh_token"] in _refresh
-                _refresh.discard(form["refresh_token"])
-                _counts["refreshes" if valid else "reused"] += 1
+                grant = _refresh.pop(form["refresh_token"], None)
+                _counts["refreshes" if grant else "reused"] += 1
         else:
             proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).rstrip(b"=")
-            valid = _codes.pop(form["code"], None) == proof.decode()
-        if not valid:
+            grant = _codes.pop(form["code"], None)
+            grant = grant if grant and grant["code_challenge"] == proof.decode() else None
+        if not grant:
             return self.reply(400, {"error": "invalid_grant"})
-        _access.add(access := f"access-{os.urandom(8).hex()}")
-        _refresh.add(refresh := f"refresh-{os.urandom(8).hex()}")
+        access, refresh = f"access-{os.urandom(8).hex()}", f"refresh-{os.urandom(8).hex()}"
+        _access[access] = _refresh[refresh] = grant
         self.reply(200, {"access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expires_in": 3600})

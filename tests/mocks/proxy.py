@@ -53,5 +53,11 @@ class _Relay(socketserver.StreamRequestHandler):
 
     def _http(self, line):
         method, target, version = line.decode().split(" ")
+        if method == "CONNECT":
+            while self.rfile.readline().strip():
+                pass
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            host, _, port = target.rpartition(":")
+            return host, int(port), b""
         url = urlsplit(target)
         return url.hostname, url.port, f"{method} {target.partition(url.netloc)[2]} {version}".encode()

@@ -1,6 +1,8 @@
 """Starting, stopping, and what is left afterwards."""
 
 import json
+import os
+import resource
 import shlex
 import signal
 import subprocess
@@ -76,6 +78,26 @@ def test_a_state_folder_that_cannot_be_written_and_logs_that_nobody_reads(tmp_pa
             client.call("loud__chat", steps=1, pause=0.5)
         assert text_of(client.call("other__count")) == "1"
     client.process.stderr.close()
+
+
+def test_large_requests_wait_for_a_server_that_is_not_reading(tmp_path):
+    with StdioClient(tmp_path, {"busy": mock(), "other": mock()}) as client:
+        pid = client.about("busy")["pid"]
+        os.kill(pid, signal.SIGSTOP)
+        calls = [client.begin_call("busy__count", padding="x" * 24_000_000) for _ in range(4)]
+        assert text_of(client.call("other__count")) == "1"
+        os.kill(pid, signal.SIGCONT)
+        assert sorted(text_of(client.reply(number)["result"]) for number in calls) == ["1", "2", "3", "4"]
+        assert client.about("busy")["pid"] == pid
+
+
+def test_more_servers_start_than_the_soft_limit_on_open_files_has_room_for(tmp_path):
+    def lower_limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 1024))
+
+    config = write_config(tmp_path, {f"s{number}": mock(plain=True, tools=[tool("t")]) for number in range(12)})
+    listed = command(tmp_path, "tools", "--upstream", config, preexec_fn=lower_limit).stdout
+    assert all(f"s{number}__t" in listed for number in range(12))
 
 
 def test_the_router_does_not_start_itself(tmp_path):

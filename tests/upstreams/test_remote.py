@@ -1,15 +1,13 @@
 """Servers at a URL."""
 
 import contextlib
-import json
-import stat
-import subprocess
-import urllib.request
+import os
 
 import pytest
 
-from tests.mocks.clients import StdioClient, fetch, text_of
-from tests.mocks.processes import DEADLINE, ROUTER, HttpMock, command, environment, eventually, tool, write_config
+from tests.mocks.clients import StdioClient, text_of
+from tests.mocks.processes import HttpMock, eventually, tool
+from tests.mocks.proxy import Proxy, without_proxies
 
 REGIONAL = tool(
     "regional", inputSchema={"type": "object", "properties": {"r": {"type": "string", "x-mcp-header": "R"}}}
@@ -29,7 +27,9 @@ def mocks(folder):
         "says_400": {"forgotten_status": 400},
         "modern": {"era": "modern", "tools": [{**REGIONAL, "name": "about"}]},
         "sse": {},
-        "untyped_sse": {},
+        "untyped_sse": {"holds_posts": True},
+        "json": {"style": "json", "redirects": {"/old": "/mcp", "/away": "http://elsewhere.test/mcp"}},
+        "resumed": {"style": "resumed"},
         "guarded": {"token": TOKEN},
     }
     with contextlib.ExitStack() as stack:
@@ -49,6 +49,8 @@ def client(folder, mocks):
             "headers": {"Authorization": "Bearer wrong-token-1234"},
         },
         "unset": {"url": guarded, "headers": {"Authorization": "Bearer ${NOT_SET_ANYWHERE}"}},
+        "moved": {"url": f"{mocks['json'].base}/old"},
+        "moved_away": {"url": f"{mocks['json'].base}/away"},
         "wrong_path": {"url": f"{mocks['modern'].base}/elsewhere"},
     }
     with StdioClient(folder, servers, "--verbose", env={"TOKEN": TOKEN}) as client:
@@ -79,6 +81,65 @@ def test_a_call_whose_outcome_is_unknown_is_not_repeated(client, mocks, folder):
     assert (folder / "journal").read_text().splitlines().count("die") == 1
 
 
+def test_an_sse_server_that_dies_under_a_post_fails_that_call_without_a_traceback(client, mocks):
+    assert "may or may not have taken effect" in text_of(client.call("untyped_sse__die"))
+    mocks["untyped_sse"].stop()
+    mocks["untyped_sse"].start()
+    assert eventually(lambda: text_of(client.call("untyped_sse__count")) == "1")
+    assert "Traceback" not in client.log
+
+
+@pytest.mark.parametrize("key", ["resumed", "moved"])
+def test_a_reply_is_followed_to_where_the_server_has_put_it(client, key):
+    assert client.call(f"{key}__echo", a=1)["structuredContent"]["arguments"] == {"a": 1}
+
+
+@pytest.mark.parametrize("key", ["says_404", "json", "sse"])
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        ('"result": {"content": [{"type": "text", "text": "cut \\ud83d"}]}', "cut "),
+        ('"result": {"content": [{"type": "text", "text": "Latin \xe9"}]}', "Latin "),
+        ('"result": 7', "can't pass on the server's reply"),
+        ('"result": {"content": [', "can't pass on the server's reply"),
+        ('"result": {"a": ' + "[" * 500 + "]" * 500 + "}", "can't pass on the server's reply"),
+    ],
+    ids=["half an emoji", "not UTF-8", "no object", "cut off", "too deep"],
+)
+def test_a_flawed_reply_is_mended_or_fails_its_call_at_once(client, key, reply, said):
+    number = client.begin_call(f"{key}__give", result={"raw": f'{{"jsonrpc": "2.0", "id": ID, {reply}}}'})
+    assert said in str(client.reply(number))
+    assert client.servers()[key]["state"] == "ready"
+
+
+@pytest.mark.parametrize("key", ["says_404", "modern", "sse"])
+def test_progress_and_cancellation_reach_their_call(client, key):
+    number = client.begin_call(f"{key}__wait", {"progressToken": key})
+    eventually(lambda: any(each["progressToken"] == key for each in client.heard("progress")))
+    assert client.about(key)["waiting"] == 1
+    client.cancel(number)
+    eventually(lambda: client.about(key)["waiting"] == 0)
+
+
+@pytest.mark.parametrize("key", ["says_400", "modern", "sse"])
+def test_a_change_that_belongs_to_no_request_is_heard(client, key):
+    client.call(f"{key}__change", tools=[{**REGIONAL, "name": "about"}, tool("brand_new")])
+    eventually(lambda: f"{key}__brand_new" in client.names(key))
+
+
+def test_a_proxy_carries_all_but_loopback(tmp_path):
+    with HttpMock() as remote, HttpMock() as older, Proxy() as proxy:
+        servers = {
+            "near": {"url": remote.url},
+            "far": {"url": remote.url.replace("127.0.0.1", "far.test")},
+            "older": {"type": "sse", "url": f"http://older.test:{older.port}/sse"},
+        }
+        env = without_proxies(os.environ) | {"ALL_PROXY": f"socks5://{proxy.address}"}
+        with StdioClient(tmp_path, servers, env=env) as client:
+            assert [text_of(client.call(f"{key}__count")) for key in servers] == ["1", "2", "1"]
+    assert set(proxy.hosts) == {"far.test", "older.test"}
+
+
 def test_headers_and_tokens_are_sent(client):
     assert client.about("with_header")["headers"]["x-team"] == "blue"
     assert client.about("with_variable")["headers"]["authorization"] == f"Bearer {TOKEN}"
@@ -97,59 +158,10 @@ def test_a_modern_server_gets_its_routing_headers(client):
         ("wrong_token", "check the token"),
         ("unset", "NOT_SET_ANYWHERE is not set"),
         ("wrong_path", "HTTP 404; check the URL"),
+        ("moved_away", "a redirect that can't be followed safely"),
     ],
 )
 def test_a_refusal_names_the_fix_and_no_secret(client, key, advice):
     assert advice in client.wait_for(key, "down")["problem"]
     for secret in (TOKEN, "wrong-token-1234", "query-secret-99"):
         assert secret not in client.log + str(client.servers())
-
-
-def log_in(folder, config, key):
-    """Plays the user's browser."""
-    arguments = [*ROUTER, "login", key, "--upstream", config, "--no-browser"]
-    with subprocess.Popen(arguments, env=environment(folder), stdout=subprocess.PIPE, text=True) as login:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(login.stdout.readline().split()[-1]):
-            pass
-        assert "Signed in" in login.communicate(timeout=DEADLINE)[0]
-
-
-def test_oauth_happens_only_on_command_and_two_routers_share_one_refresh(tmp_path):
-    with HttpMock(oauth=True) as remote:
-
-        def counts(path="counts"):
-            return json.loads(fetch(f"{remote.base}/{path}")[1])
-
-        config = write_config(tmp_path, {"crm": {"url": remote.url}})
-        with StdioClient(tmp_path, config) as one, StdioClient(tmp_path, config) as two:
-            assert "router-mcp login crm" in text_of(one.call("crm__count"))
-            assert counts()["authorizations"] == 0
-
-            log_in(tmp_path, config, "crm")
-            for client in (one, two):
-                client.wait_for("crm")
-            stored = [path for name in ("tokens", "logins") for path in (tmp_path / "state" / name).iterdir()]
-            assert {stat.S_IMODE(path.stat().st_mode) for path in stored} == {0o600}
-
-            counts("expire")
-            calls = [(client, client.begin_call("crm__count")) for client in (one, two, one, two)]
-            assert sorted(text_of(client.reply(number)["result"]) for client, number in calls) == ["1", "2", "3", "4"]
-            assert counts() == {"authorizations": 1, "refreshes": 1, "reused": 0}
-
-            counts("revoke")
-            assert "router-mcp login crm" in text_of(one.call("crm__count"))
-            assert counts()["authorizations"] == 1
-            assert "access-" not in one.log
-        assert "Signed out" in command(tmp_path, "login", "crm", "--upstream", config, "--forget").stdout
-
-
-def test_oauth_with_a_client_that_was_registered_by_hand(tmp_path):
-    with HttpMock(oauth=True, client="my-id:my-secret") as remote:
-        entry = {"url": remote.url, "auth": {"CLIENT_ID": "my-id", "CLIENT_SECRET": "my-secret"}}
-        config = write_config(tmp_path, {"crm": entry, "bare": {"url": remote.url}})
-        refused = command(tmp_path, "login", "bare", "--upstream", config, "--no-browser")
-        assert (refused.returncode, '"client_id"' in refused.stderr) == (2, True)
-        log_in(tmp_path, config, "crm")
-        fetch(f"{remote.base}/expire")
-        with StdioClient(tmp_path, {"crm": entry}) as client:
-            assert text_of(client.call("crm__count")) == "1"

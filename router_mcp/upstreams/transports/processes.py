@@ -11,11 +11,15 @@ from typing import Any
 from router_mcp.upstreams.transports import reaper
 
 if sys.platform == "win32":
+    import ctypes
+
     import win32api
     import win32con
     import win32job
 
-    SPAWN_OPTIONS: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
+    # A child stands still until `adopt` has put it in its job, or what it starts meanwhile would be outside.
+    SPAWN_OPTIONS: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW | win32con.CREATE_SUSPENDED}
+    _PROCESS_SUSPEND_RESUME = 0x0800
 
     class ProcessTrees:
         """A job object for each child. Windows ends a job's processes when its last handle closes."""
@@ -31,10 +35,13 @@ if sys.platform == "win32":
             limits = win32job.QueryInformationJobObject(job, win32job.JobObjectExtendedLimitInformation)
             limits["BasicLimitInformation"]["LimitFlags"] |= win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
             win32job.SetInformationJobObject(job, win32job.JobObjectExtendedLimitInformation, limits)
-            # The child may have exited already.
+            access = win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE | _PROCESS_SUSPEND_RESUME
+            process = win32api.OpenProcess(access, False, pid)
+            # The job that a client has put the router in may forbid this. The child then ends with that job.
             with contextlib.suppress(win32api.error):
-                access = win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE
-                win32job.AssignProcessToJobObject(job, win32api.OpenProcess(access, False, pid))
+                win32job.AssignProcessToJobObject(job, process)
+            # The documented way needs the handle of the child's thread, which `subprocess` has closed.
+            ctypes.windll.ntdll.NtResumeProcess(ctypes.c_void_p(int(process)))
 
         def end(self, pid: int, mark: str) -> None:
             if job := self._jobs.pop(pid, None):
@@ -45,12 +52,25 @@ if sys.platform == "win32":
                 self._jobs.popitem()[1].Close()
 
 else:
+    import resource
+
     SPAWN_OPTIONS: dict[str, Any] = {"start_new_session": True}
+    # The most that every macOS grants. Children inherit the limit, and some are slow to start under a huge one.
+    _OPEN_FILES = 10_240
+
+    def _allow_many_open_files() -> None:
+        """Each child takes three pipes, and macOS starts a program with room for 256."""
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        if soft != resource.RLIM_INFINITY and soft < wanted:
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
     class ProcessTrees:
         """A process group for each child, and a reaper process that ends them if the router can't."""
 
         def __init__(self) -> None:
+            _allow_many_open_files()
             self._prefix = secrets.token_hex(8)
             self._numbers = itertools.count()
             self._groups: set[int] = set()

@@ -5,6 +5,7 @@ Unlike the SDK's transport, it watches the process as well as its pipes, and rea
 
 import asyncio
 import contextlib
+import errno
 import math
 import os
 import re
@@ -16,16 +17,17 @@ from typing import Any, cast
 
 import anyio
 from mcp.shared.message import SessionMessage
-from mcp_types import INTERNAL_ERROR, ErrorData, JSONRPCError
 
 from router_mcp.config.entries import Program
 from router_mcp.config.recursion import SERVED_VARIABLE
 from router_mcp.protocol.failures import UpstreamError
-from router_mcp.protocol.framing import MAX_MESSAGE_BYTES, Framer, Unreadable
-from router_mcp.protocol.link import LineWriter, Link, typed_message
+from router_mcp.protocol.framing import Frame, Framer
+from router_mcp.protocol.link import LineWriter, Link
+from router_mcp.upstreams.transports import windows
 from router_mcp.upstreams.transports.chatter import Chatter
 from router_mcp.upstreams.transports.processes import SPAWN_OPTIONS, ProcessTrees
 from router_mcp.upstreams.transports.reaper import MARK_VARIABLE
+from router_mcp.upstreams.transports.replies import messages_of
 
 # Facts about the machine. Anything else might be another server's secret.
 _INHERITED = re.compile(
@@ -42,6 +44,7 @@ _USUAL_FOLDERS = (
     *("/opt/homebrew/bin", "/usr/local/bin", "/snap/bin", "~/AppData/Roaming/npm", "C:/Program Files/nodejs"),
 )
 
+_ON_WINDOWS = sys.platform == "win32"
 _STDIN, _STDOUT, _STDERR = range(3)
 # For a child to leave by itself once its stdin is closed.
 _EXIT_SECONDS = 1.0
@@ -50,6 +53,8 @@ _LINGER_SECONDS = 0.2
 # A pause in reading, which slows a flood at its source.
 _PAUSE_SECONDS = 0.005
 _MAX_UNHANDLED_MESSAGES = 256
+_MAX_UNSENT_BYTES = 32 * 2**20
+_BUSY_POLL_SECONDS = 0.02
 
 
 def search_path() -> str:
@@ -67,7 +72,9 @@ def search_path() -> str:
 
 def child_environment(program: Program) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
-    merged = {**inherited, "PATH": search_path(), **program.env}
+    # Windows has one variable for "Path" and "PATH", and Python spells all of them in capitals.
+    own = {name.upper() if _ON_WINDOWS else name: value for name, value in program.env.items()}
+    merged = {**inherited, "PATH": search_path(), **own}
     return {name: value for name, value in merged.items() if value is not None}
 
 
@@ -75,13 +82,20 @@ def find_program(program: Program, environment: dict[str, str]) -> str:
     command = program.command
     if program.cwd and not os.path.isdir(program.cwd):
         raise UpstreamError(f'its folder {program.cwd} does not exist; correct "cwd"')
+
+    def which(name: str) -> str | None:
+        if _ON_WINDOWS:
+            # Windows also looks in the working folder. That comes last, so that a project can't replace `npx`.
+            return windows.which(name, [*environment.get("PATH", "").split(os.pathsep), program.cwd or os.curdir])
+        return shutil.which(name, path=environment.get("PATH"))
+
     has_folder = bool(os.path.dirname(command))
     path = os.path.abspath(os.path.join(program.cwd or "", command)) if has_folder else command
-    if found := shutil.which(path, path=environment.get("PATH")):
+    if found := which(path):
         return found
     if has_folder and os.path.isfile(path):
         raise UpstreamError(f'{path} is not executable; make it so, or name its interpreter in "command"')
-    if " " in command and shutil.which(first := command.split()[0], path=environment.get("PATH")):
+    if " " in command and which(first := command.split()[0]):
         raise UpstreamError(f'"command" must be the program alone, {first}; move the rest to "args"')
     if has_folder:
         raise UpstreamError(f'{path} does not exist; correct "command"')
@@ -94,15 +108,20 @@ def find_program(program: Program, environment: dict[str, str]) -> str:
 async def start_child(key: str, program: Program, trees: ProcessTrees) -> AsyncIterator[Link]:
     environment = child_environment(program)
     executable = find_program(program, environment)
+    command = [executable, *program.args]
+    if _ON_WINDOWS and windows.is_batch_file(executable):
+        command, variables = windows.through_cmd(executable, program.args)
+        environment.update(variables)
     mark = environment[MARK_VARIABLE] = trees.new_mark()
     child = _Child(key)
     try:
         with anyio.CancelScope(shield=True):
             transport, _ = await asyncio.get_running_loop().subprocess_exec(
-                lambda: child, executable, *program.args, env=environment, cwd=program.cwd, **SPAWN_OPTIONS
+                lambda: child, *command, env=environment, cwd=program.cwd, **SPAWN_OPTIONS
             )
     except OSError as error:
-        raise UpstreamError(f'{executable} could not be started ({error.strerror}); check "command"') from None
+        advice = "raise the limit that `ulimit -Hn` shows" if error.errno == errno.EMFILE else 'check "command"'
+        raise UpstreamError(f"{executable} could not be started ({error.strerror}); {advice}") from None
     trees.adopt(transport.get_pid())
     try:
         yield child.link
@@ -123,6 +142,7 @@ class _Child(asyncio.SubprocessProtocol):
         self.link = Link(incoming, LineWriter(self._write))
         self.exited = asyncio.Event()
         self._framer = Framer()
+        self._turn = asyncio.Lock()
         self._chatter = Chatter(key)
         self._loop = asyncio.get_running_loop()
 
@@ -138,11 +158,8 @@ class _Child(asyncio.SubprocessProtocol):
             self._chatter.feed(data)
         elif not self.link.ended.is_set():
             for frame in self._framer.feed(data):
-                if isinstance(frame, str):
-                    noisy = True
-                    self._chatter.say(frame)
-                else:
-                    self._deliver(frame)
+                noisy = noisy or isinstance(frame, str)
+                self._deliver(frame)
         if (noisy and len(data) > 4096) or self._is_behind():
             self.pipe(fd).pause_reading()
             self._loop.call_later(_PAUSE_SECONDS, self._resume, fd)
@@ -177,29 +194,22 @@ class _Child(asyncio.SubprocessProtocol):
         self.link.end(f"{reason}, and last wrote: {words}" if words else reason)
         self._inbox.close()
 
-    def _deliver(self, frame: dict[str, Any] | Unreadable) -> None:
-        try:
-            message = _refusal(frame) if isinstance(frame, Unreadable) else typed_message(frame)
-        except ValueError:
-            self._chatter.say(f"not a JSON-RPC message: {frame}")
-            if isinstance(frame, Unreadable) or "jsonrpc" not in frame or "method" in frame:
-                return
-            request_id = frame.get("id")
-            message = _refusal(Unreadable(request_id if type(request_id) is int else None, "it is not valid JSON-RPC"))
-        with contextlib.suppress(anyio.BrokenResourceError):
-            self._inbox.send_nowait(SessionMessage(message))
+    def _deliver(self, frame: Frame) -> None:
+        for message in messages_of(frame):
+            if isinstance(message, str):
+                self._chatter.say(message)
+            else:
+                with contextlib.suppress(anyio.BrokenResourceError):
+                    self._inbox.send_nowait(SessionMessage(message))
 
     async def _write(self, line: bytes) -> None:
+        """A busy server may not read for a long time. Messages then wait here, in order, and can be cancelled."""
         stdin = self.pipe(_STDIN)
-        if self.exited.is_set() or stdin.is_closing():
-            # The dispatcher turns this into a closed connection, and `link.reason` follows shortly.
-            raise anyio.BrokenResourceError
-        if stdin.get_write_buffer_size() > MAX_MESSAGE_BYTES:
-            self.link.end("it stopped reading its input")
-            raise anyio.BrokenResourceError
-        stdin.write(line)
-
-
-def _refusal(frame: Unreadable) -> JSONRPCError:
-    error = ErrorData(code=INTERNAL_ERROR, message=f"The router can't pass on the server's reply: {frame.reason}.")
-    return JSONRPCError(jsonrpc="2.0", id=frame.id, error=error)
+        async with self._turn:
+            while not (self.exited.is_set() or stdin.is_closing()):
+                if stdin.get_write_buffer_size() <= _MAX_UNSENT_BYTES:
+                    stdin.write(line)
+                    return
+                await anyio.sleep(_BUSY_POLL_SECONDS)
+        # The dispatcher turns this into a closed connection, and `link.reason` follows shortly.
+        raise anyio.BrokenResourceError
