@@ -1,36 +1,37 @@
 """The default engines, on onnxruntime. `router_mcp.release.convert` writes their files."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from router_mcp.engines.sessions import open_session
 from router_mcp.engines.table import Table
-from router_mcp.engines.threads import thread_count
-from router_mcp.errors import ModelError
+from router_mcp.errors import ModelError, RouterError
 from router_mcp.selection.models.interface import Floats, Integers, Memory
 
 GRAPH, WEIGHTS, EMBEDDINGS = "model.onnx", "model.data", "embeddings.npy"
 # Only for a model whose output layer is not its embeddings.
 OUTPUTS = "outputs.npy"
 HIDDEN = -1e9
+# Texts share a pass up to this many tokens. Past that, reading the weights is no longer much of its cost.
+PASS_TOKENS = 128
+# Rows of whole SIMD registers are summed in the same order however long they are, so padding changes no result.
+COLUMN_STEP = 16
+
+Encoded = tuple[Floats, Floats, Floats]
 
 
 class _Graph:
     def __init__(self, folder: Path) -> None:
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = thread_count()
-        options.log_severity_level = 3
-        # Every input has another length, so plans made for one shape would only pile up.
-        options.enable_mem_pattern = False
-        # Threads spin between the steps of a run, but sleep between runs: an idle router uses no CPU.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
+            self._session = open_session(folder / GRAPH)
             self._embeddings = Table(folder / EMBEDDINGS)
+        except RouterError:
+            raise
         except Exception as error:  # onnxruntime's errors have no common base
             raise ModelError(
                 f"onnxruntime {onnxruntime.__version__} can't load {folder}: {error}. "
@@ -39,13 +40,58 @@ class _Graph:
 
 
 class OnnxEncoder(_Graph):
-    def encode(self, tokens: Sequence[int]) -> tuple[Floats, Floats, Floats]:
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        # A graph that 0.2.0 wrote takes one text at a time.
+        self._shares = any(each.name == "grid" for each in self._session.get_inputs())
+
+    def encode(self, tokens: Sequence[int]) -> Encoded:
+        return self.encode_all([tokens])[0]
+
+    def encode_all(self, texts: Sequence[Sequence[int]]) -> list[Encoded]:
+        if not self._shares:
+            return [self._encode_alone(tokens) for tokens in texts]
+        results: dict[int, Encoded] = {}
+        for places in _passes([len(tokens) for tokens in texts]):
+            results.update(zip(places, self._encode_together([texts[place] for place in places]), strict=True))
+        return [results[place] for place in range(len(texts))]
+
+    def _encode_alone(self, tokens: Sequence[int]) -> Encoded:
         inputs = {"embedded": self._embeddings.rows(tokens), "positions": np.arange(len(tokens), dtype=np.int64)}
         whole, by_token, weights = self._session.run(None, inputs)
         return whole[0], by_token, weights[:, 0]
 
-    def encode_all(self, texts: Sequence[Sequence[int]]) -> list[tuple[Floats, Floats, Floats]]:
-        return [self.encode(tokens) for tokens in texts]
+    def _encode_together(self, texts: Sequence[Sequence[int]]) -> list[Encoded]:
+        lengths = np.array([len(tokens) for tokens in texts])
+        columns = COLUMN_STEP * math.ceil(lengths.max() / COLUMN_STEP)
+        filled = np.arange(columns) < lengths[:, None]
+        owners, positions = np.array(np.nonzero(filled), np.int64)
+        starts = np.cumsum(lengths) - lengths
+        inputs = {
+            "embedded": self._embeddings.rows(token for tokens in texts for token in tokens),
+            "positions": positions,
+            "owners": owners,
+            # An empty cell repeats its own text's first token.
+            "grid": (starts[:, None] + np.arange(columns) * filled).astype(np.int64),
+            "empty": np.where(filled, np.float32(0), np.float32(HIDDEN)),
+        }
+        whole, by_token, weights = self._session.run(None, inputs)
+        return [
+            (whole[text], by_token[start : start + length], weights[text, :length])
+            for text, (start, length) in enumerate(zip(starts, lengths, strict=True))
+        ]
+
+
+def _passes(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """The places of the texts of each pass. Texts of like length go together, which leaves few cells empty."""
+    places: list[int] = []
+    for place in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if places and (len(places) + 1) * lengths[place] > PASS_TOKENS:
+            yield places
+            places = []
+        places.append(place)
+    if places:
+        yield places
 
 
 class OnnxDecoder(_Graph):

@@ -5,6 +5,7 @@ from pathlib import Path
 import httpx2
 
 from router_mcp.errors import ModelError
+from router_mcp.network import http_client
 from router_mcp.release.manifest import Part, file_hash
 
 # How long the Hub may stay silent.
@@ -31,6 +32,8 @@ def fetch(part: Part, name: str, downloads: Path, *, progress: bool) -> Path:
             _download(hf_hub_url(part.base, name, revision=part.revision), partial, progress)
         except httpx2.HTTPStatusError as error:
             raise _failure(part, name, f"HTTP {error.response.status_code}") from error
+        except httpx2.ProxyError as error:
+            raise _failure(part, name, str(error)) from error
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             raise _failure(part, name, type(error).__name__) from error
         if file_hash(partial) == expected:
@@ -69,7 +72,7 @@ def _append(url: str, file: Path, progress: bool) -> None:
     # A range counts the bytes as they are sent, so they must not be compressed.
     headers = build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
     with (
-        httpx2.Client(follow_redirects=True, timeout=TIMEOUT_SECONDS) as client,
+        http_client(httpx2.Client, follow_redirects=True, timeout=TIMEOUT_SECONDS) as client,
         client.stream("GET", url, headers=headers) as response,
     ):
         if response.status_code == httpx2.codes.RANGE_NOT_SATISFIABLE:

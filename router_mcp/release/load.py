@@ -1,14 +1,19 @@
 """From a prepared folder to running models."""
 
+import json
 from pathlib import Path
+from typing import cast
 
 from tokenizers import Tokenizer
 
+from router_mcp.engines.heap import release_freed_memory
 from router_mcp.engines.onnx import GRAPH, OnnxDecoder, OnnxEncoder
+from router_mcp.engines.unigram import LeanUnigram
 from router_mcp.errors import ModelError
 from router_mcp.release.backends import GGUF, ONNX
 from router_mcp.release.manifest import TOKENIZER, PartName, read_manifest
 from router_mcp.release.pull import add_multilingual
+from router_mcp.selection.models.block_store import BlockStore
 from router_mcp.selection.models.encoder import Encoder
 from router_mcp.selection.models.ensemble import Models
 from router_mcp.selection.models.prompt import BlockPrompt, EncoderPrompt, plain_text_tokenizer
@@ -16,9 +21,20 @@ from router_mcp.selection.models.small_model import Scorer, SmallModel
 from router_mcp.selection.models.vector_store import VectorStore
 
 
+class _SmallModelWithSharedBlocks(SmallModel):
+    def __init__(self, engine: OnnxDecoder, prompt: BlockPrompt) -> None:
+        super().__init__(engine, prompt)
+        # The prefix's memory has passed through every layer, so it tells one model from another.
+        self._blocks = BlockStore(self._prefix.tobytes())
+
+
 def _tokenizer(folder: Path) -> Tokenizer:
     try:
-        return plain_text_tokenizer((folder / TOKENIZER).read_text(encoding="utf-8"))
+        serialised = (folder / TOKENIZER).read_text(encoding="utf-8")
+        # The first test spares other kinds of tokenizer from being parsed twice.
+        if '"Unigram"' in serialised and LeanUnigram.reads(definition := json.loads(serialised)):
+            return cast(Tokenizer, LeanUnigram(definition))
+        return plain_text_tokenizer(serialised)
     except Exception as error:  # tokenizers raises the base class
         raise ModelError(f"can't load {folder / TOKENIZER}: {error}; run `router-mcp pull`") from error
 
@@ -36,7 +52,7 @@ def load_small_model(folder: Path, backend: str = ONNX) -> Scorer:
         fix = f"make one with `router-mcp pull --backend {backend} --out DIR`"
         raise ModelError(f"{folder.parent} was not prepared for the {backend} backend; {fix}")
     if backend == ONNX:
-        return SmallModel(OnnxDecoder(folder), block_prompt(folder))
+        return _SmallModelWithSharedBlocks(OnnxDecoder(folder), block_prompt(folder))
     from router_mcp.engines.llama_blocks import LlamaBlocks
 
     return LlamaBlocks(folder / GGUF, block_prompt(folder))
@@ -47,7 +63,9 @@ def load_models(folder: Path, backend: str = ONNX, small_model: Scorer | None = 
     parts, store = read_manifest(folder).parts, VectorStore()
 
     def encoder(name: PartName) -> Encoder:
-        return Encoder(OnnxEncoder(folder / name), encoder_prompt(folder / name), parts[name].identity, store)
+        loaded = Encoder(OnnxEncoder(folder / name), encoder_prompt(folder / name), parts[name].identity, store)
+        release_freed_memory()
+        return loaded
 
     def multilingual() -> Encoder:
         add_multilingual(folder)

@@ -12,7 +12,8 @@ from router_mcp.release.manifest import MANIFEST
 from router_mcp.state import write_atomically
 
 CONTENTS = "contents.json"
-FORMAT_VERSION = 1
+# Since 2, the multilingual encoder may be missing, and an encoder's graph may take several texts.
+FORMAT_VERSION = 2
 
 
 class Contents(BaseModel):
@@ -53,8 +54,7 @@ def seal_part(folder: Path, part: str) -> None:
     """Add a part to a folder that is sealed already."""
     contents = read_contents(folder)
     others = {name: each for name, each in contents.files.items() if _part_of(name) != part}
-    contents.files = others | _checksums(folder, f"{part}/**/*")
-    contents.write(folder)
+    Contents(files=others | _checksums(folder, f"{part}/**/*"), bundled=contents.bundled).write(folder)
 
 
 def is_prepared(folder: Path) -> bool:

@@ -1,6 +1,7 @@
 """A whole release of tiny random models, made without torch, and a stand-in for the Hub that has its base models."""
 
 import json
+import shutil
 from types import SimpleNamespace
 
 import ml_dtypes
@@ -9,7 +10,11 @@ import pytest
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from router_mcp.release.convert.decoder import write_decoder
+from router_mcp.release.convert.encoder import write_encoder
+from router_mcp.release.convert.weights import Weights
 from router_mcp.release.manifest import BASE_FILES, BUNDLED, Part, file_hash, read_manifest
+from router_mcp.release.prepared import seal
 
 HIDDEN, WIDE, LAYERS, HEADS, VOCABULARY = 64, 128, 2, 4, 258
 CONFIG = {"hidden_size": HIDDEN, "intermediate_size": WIDE, "num_hidden_layers": LAYERS, "num_attention_heads": HEADS}
@@ -85,6 +90,20 @@ def toy(tmp_path_factory):
         )
     manifest.write(release)
     return SimpleNamespace(release=release, bases=bases)
+
+
+@pytest.fixture(scope="session")
+def toy_folder(toy, tmp_path_factory):
+    """The toy release, prepared. Tests must leave it as it is."""
+    folder, manifest = tmp_path_factory.mktemp("prepared"), read_manifest(toy.release)
+    for name, part in manifest.parts.items():
+        base = toy.bases / part.base.removeprefix("toy/")
+        config, weights = json.loads((base / "config.json").read_bytes()), Weights(base, toy.release / part.adapter)
+        (write_decoder if name == "small_model" else write_encoder)(config, weights, folder / name)
+        shutil.copy(base / "tokenizer.json", folder / name)
+    manifest.write(folder)
+    seal(folder)
+    return folder
 
 
 @pytest.fixture

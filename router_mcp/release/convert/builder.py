@@ -29,6 +29,7 @@ class Builder:
         self._nodes: list[Any] = []
         self._constants: dict[str, Any] = {}
         self._inputs: list[Any] = []
+        self._zero_points = ""
 
     def input(self, name: str, dtype: Any, shape: list[int | str]) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, _type(dtype), shape))
@@ -73,22 +74,29 @@ class Builder:
         """x @ weight.T + bias, multiplied in 8-bit integers.
 
         Activations have outliers that would leave few levels for the rest. Both sides are first turned by the same
-        Hadamard rotation, which spreads the outliers and leaves the product as it is. Each row of `x` has its own
-        scale, so a token's result depends on no other token, and cached and uncached scores agree.
+        Hadamard rotation, which spreads the outliers and leaves the product as it is.
         """
-        outputs, inputs = weight.shape
-        rotation = _hadamard(math.gcd(inputs, ROTATION_BLOCK))
-        turned = (weight.reshape(-1, len(rotation)) @ rotation).reshape(outputs, inputs)
-        scales = np.maximum(np.abs(turned).max(axis=1), 1e-12) / WEIGHT_RANGE
-        quantised = self.constant((turned / scales[:, None]).round().T, np.int8)
+        inputs = weight.shape[1]
+        size = math.gcd(inputs, ROTATION_BLOCK)
+        x = self.reshape(self.op("MatMul", self.reshape(x, -1, size), self.constant(_hadamard(size))), -1, inputs)
+        return self.product(x, turned(weight, size), bias)
 
-        x = self.reshape(self.op("MatMul", self.reshape(x, -1, len(rotation)), self.constant(rotation)), -1, inputs)
+    def product(self, x: str, weight: Floats, bias: Floats | None = None) -> str:
+        """Like `linear`, for sides that are turned already. `x` has a row for each token, as in every other product.
+
+        Each row has its own step, so a token's result depends on no other token, and cached and uncached scores agree.
+        """
+        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / WEIGHT_RANGE
+        quantised = self.constant((weight / scales[:, None]).round().T, np.int8)
         largest = self.op("ReduceMax", self.op("Abs", x), self.constant([1], np.int64))
-        largest = self.op("Max", largest, self.constant(1e-12))
-        step, zero = self.constant(1 / 127), self.constant(128, np.uint8)
-        x = self.op("QuantizeLinear", self.op("Div", x, largest), step, zero)
-        product = self.op("MatMulIntegerToFloat", x, quantised, step, self.constant(scales), zero, domain=CONTRIB)
-        product = self.op("Mul", product, largest)
+        steps, zero = self.op("Mul", largest, self.constant(1 / 127)), self.constant(128, np.uint8)
+        flat_steps = self.reshape(steps, -1)
+        self._zero_points = self._zero_points or self.op("Expand", zero, self.op("Shape", flat_steps))
+        # A row of zeros has the step 0. Whatever that quantises to is multiplied by 0 again below.
+        x = self.op("QuantizeLinear", x, flat_steps, self._zero_points, axis=0)
+        one = self.constant(1.0)
+        product = self.op("MatMulIntegerToFloat", x, quantised, one, self.constant(scales), zero, domain=CONTRIB)
+        product = self.op("Mul", product, steps)
         return product if bias is None else self.op("Add", product, self.constant(bias))
 
     def save(self, outputs: dict[str, Any], embeddings: Floats) -> None:
@@ -99,6 +107,11 @@ class Builder:
         model = helper.make_model(graph, opset_imports=versions, ir_version=9)
         (self._folder / GRAPH).write_bytes(model.SerializeToString())
         np.save(self._folder / EMBEDDINGS, embeddings.astype(np.float16))
+
+
+def turned(values: Floats, size: int) -> Floats:
+    """With each run of `size` values of the last axis rotated."""
+    return (values.reshape(-1, size) @ _hadamard(size)).reshape(values.shape)
 
 
 def _type(dtype: Any) -> int:
