@@ -6,7 +6,7 @@ from pathlib import Path
 
 from router_mcp.config.redaction import printable
 from router_mcp.errors import InputError
-from router_mcp.install.clients import ALIASES, CLIENTS, config_path
+from router_mcp.install.clients import ALIASES, CLIENTS, UNSUPPORTED, config_path
 from router_mcp.install.registration import Registration, installed_server_files
 
 
@@ -29,13 +29,21 @@ def upstream_paths(args: argparse.Namespace) -> list[Path]:
 def add_client(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "client",
-        type=lambda name: ALIASES.get(name.lower(), name.lower()),
+        type=_client_name,
         choices=CLIENTS,
         metavar="CLIENT",
         help=f"one of {', '.join(CLIENTS)}",
     )
     parser.add_argument("--config", type=Path, metavar="FILE", help="the client's file, if not its user-wide one")
     parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
+
+
+def _client_name(given: str) -> str:
+    if title := UNSUPPORTED.get(given.lower()):
+        raise argparse.ArgumentTypeError(
+            f"{title} is not supported, since it keeps its servers in YAML; add `router-mcp --upstream FILE` by hand"
+        )
+    return ALIASES.get(given.lower(), given.lower())
 
 
 def registration_of(args: argparse.Namespace) -> Registration:

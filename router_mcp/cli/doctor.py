@@ -4,18 +4,17 @@ import argparse
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from router_mcp.cli.arguments import add_upstream, say, silence_logs, upstream_paths
-from router_mcp.config.entries import matches
+from router_mcp.config.entries import legal_name, matches
 from router_mcp.config.loading import load_config
-from router_mcp.errors import InputError, ModelError
+from router_mcp.errors import InputError, ModelError, RouterError
+from router_mcp.install.review import Finding, review
 from router_mcp.state import cache_folder, data_folder
 
 if TYPE_CHECKING:
     from router_mcp.upstreams.fleet import Fleet
-
-Finding = tuple[Literal["ok", "note", "FAIL"], str]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +55,10 @@ def _check_servers(args: argparse.Namespace) -> Iterator[Finding]:
         return
     for path in config.paths:
         yield "ok", f"config {path}"
+        try:
+            yield from review(path)
+        except RouterError as error:
+            yield "FAIL", f"the client's rules: {error}"
     from router_mcp.serving.app import look_once
 
     yield from look_once(config, lambda fleet: [*_each_server(fleet, args.wait), *_idle_names(fleet)], args.wait)
@@ -86,16 +89,16 @@ def _idle_names(fleet: "Fleet") -> Iterator[Finding]:
     options, aliases = fleet.context.options, fleet.catalog.aliases
     everywhere = [alias for names in aliases.values() for alias in names]
     patterns = [pattern for each in options.filters for pattern in (*(each.allow or ()), *each.deny)]
+    patterns += (*options.ask, *options.read_only)
     places = [('"router"', (*patterns, *options.pinned, *options.examples), everywhere)]
     for key, upstream in fleet.upstreams.items():
         entry = upstream.entry
         if upstream.connection:
-            places.append(
-                (f"server {key}", (*(entry.filter.allow or ()), *entry.filter.deny, *entry.examples), aliases[key])
-            )
+            rules = (*(entry.filter.allow or ()), *entry.filter.deny, *entry.ask, *entry.read_only)
+            places.append((f"server {key}", (*rules, *entry.examples), aliases[key]))
     for place, names, known in places:
         for name in names:
-            if not matches((name,), *known):
+            if not matches((name,), *known, *map(legal_name, known)):
                 yield "note", f"{place}: {name!r} matches no tool; check its spelling"
 
 

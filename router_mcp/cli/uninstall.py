@@ -3,6 +3,8 @@
 import argparse
 
 from router_mcp.cli.arguments import add_client, registration_of, say
+from router_mcp.install.clients import config_paths
+from router_mcp.install.registration import Plan, Registration, installed_server_files, routers_in
 from router_mcp.install.uninstalling import plan_uninstall
 
 
@@ -11,15 +13,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    registration = registration_of(args)
-    if (plan := plan_uninstall(registration)) is None:
-        say(f"`router-mcp install` has not changed {registration.path}, so there is nothing to undo.")
+    usual = registration_of(args)
+    client, found = usual.client, False
+    for path in [usual.path] if args.config else config_paths(client):
+        # The newest first. Release 0.2.0 added a second router to a file that had been moved.
+        for folder in reversed(routers_in(client, path).values() or [Registration(client, path).folder]):
+            registration = Registration(client, path, folder)
+            if plan := plan_uninstall(registration):
+                found = True
+                _undo(registration, plan, dry_run=args.dry_run)
+    if found:
         return
-    if not args.dry_run:
+    say(f"`router-mcp install` has not changed {usual.path}, so there is nothing to undo.")
+    for file in installed_server_files():
+        if file.parent.name.startswith(f"{client.name}-"):
+            say(f"Another file of {client.title}'s has its servers in {file}; name that file with --config.")
+
+
+def _undo(registration: Registration, plan: Plan, *, dry_run: bool) -> None:
+    if not dry_run:
         plan.carry_out()
     for line in plan.report:
         say(f"  {line}")
-    if args.dry_run:
+    if dry_run:
         say(f"Would restore {plan.path}. Nothing was written.")
         return
     say(f"{'Removed' if plan.after is None else 'Restored'} {plan.path}. Restart {registration.client.title}.")

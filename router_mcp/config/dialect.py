@@ -87,7 +87,8 @@ def is_switched_off(document: dict[str, Any], key: str) -> bool:
 
 
 def _is_opencode(document: dict[str, Any]) -> bool:
-    return any(_object(entry).get("type") in ("local", "remote") for entry in _object(document.get("mcp")).values())
+    entries = (_object(entry) for key, entry in _object(document.get("mcp")).items() if key != "servers")
+    return any(_ENTRY_FIELDS & entry.keys() for entry in entries)
 
 
 def _workspace_of(path: Path) -> Path | None:

@@ -43,7 +43,8 @@ def _callback(fields: Fields, oauth: Fields, url: str) -> str | None:
             lacks_port = parts.hostname == "127.0.0.1" and parts.port is None
         except ValueError:
             raise InputError('"callback_url" must look like http://127.0.0.1:8080/callback') from None
-        return parts._replace(netloc=f"127.0.0.1:{port}").geturl() if port and lacks_port else given
+        # Codex then listens on any free port, which is what port 0 asks for.
+        return parts._replace(netloc=f"127.0.0.1:{port or 0}").geturl() if lacks_port else given
     return f"http://127.0.0.1:{port}/callback/{_codex_callback_id(url)}" if port else None
 
 

@@ -1,49 +1,110 @@
 """Plans the return of a client's servers."""
 
+from contextlib import suppress
 from typing import Any
 
 from router_mcp.config.dialect import find_servers
-from router_mcp.config.documents import TextFile
 from router_mcp.config.fields import Fields
 from router_mcp.config.recursion import runs_router
-from router_mcp.install.editing import Edit, apply_edits, read_object
-from router_mcp.install.registration import Plan, Registration, digest, read_or_empty
+from router_mcp.config.rules import is_stray_rule
+from router_mcp.errors import InputError
+from router_mcp.install.draft import Draft, as_table, as_texts, read_or_empty
+from router_mcp.install.editing import Edit
+from router_mcp.install.registration import REPLACED_FILE, Plan, Receipt, Registration, content_of, digest
 
 
 def plan_uninstall(registration: Registration) -> Plan | None:
     """None if the router was not installed here. What the user has changed since the install is kept."""
-    if (record := registration.read_record()) is None:
+    path, entry_key, record = registration.path, registration.entry_key(), registration.readable_record()
+    if not (entry_key or record or registration.servers_path.exists()):
         return None
-    client_file, servers_file = read_or_empty(registration.path), read_or_empty(registration.servers_path)
-    before = client_file.encode() if registration.path.exists() else None
-    plan = Plan(registration.path, before, before, removals=[registration.servers_path, registration.record_path])
-    behind = find_servers(document) if (document := read_object(servers_file)) else {}
-    backup = registration.folder / "backups" / record.backup if record.backup else None
-    if record.written == digest(client_file, servers_file) and (backup is None or backup.exists()):
-        plan.after = backup.read_bytes() if backup else None
-        plan.report = [f"{name} goes back to {registration.client.title}" for name in behind]
-        return plan
-    plan.after = _merge_back(registration, client_file, behind, record.entry_key, plan.report).encode()
-    for file in (client_file, servers_file):
-        if file.text:
-            plan.writes[registration.backup_path(file.path)] = file.encode()
-    if document.get("router", {}).keys() & {"allow", "deny"}:
-        plan.report.append('the router\'s own "allow" and "deny" lists no longer apply')
+    if not path.parent.exists() and not registration.is_user_wide():
+        raise InputError(f"the folder of {path} does not exist; if it was moved, give the file's new path")
+    record = record or Receipt(entry_key=entry_key or "", backup=None, written=None)
+    plan, draft = Plan(path, content_of(path), None), Draft()
+    behind = _servers_behind(registration, record, plan.report)
+    if original := registration.other_user():
+        plan.report.append(f"{original} goes on using the router")
+    else:
+        plan.removals = [registration.servers_path, registration.record_path, registration.folder / REPLACED_FILE]
+        _restore_rule_files(registration, record, plan, draft)
+    backup = content_of(registration.folder / "backups" / record.backup) if record.backup else None
+    with suppress(InputError):
+        is_untouched = record.written == digest(draft.file(path), read_or_empty(registration.servers_path))
+        if is_untouched and (backup is not None or not record.backup):
+            plan.after = backup
+            plan.report += [f"{name} goes back to {registration.client.title}" for name in behind]
+            return plan
+    _merge_back(registration, draft, behind, entry_key or record.entry_key, plan.report)
+    draft.take_out([each for each in record.additions_at(path) if each.file == path])
+    plan.after = draft.file(path).encode()
+    for file in (path, registration.servers_path):
+        registration.back_up(plan, file)
     return plan
 
 
+def _servers_behind(registration: Registration, record: Receipt, report: list[str]) -> dict[str, Any]:
+    try:
+        if document := Draft().table(registration.servers_path):
+            servers = find_servers(document) | as_table(document.get(registration.client.servers_key))
+            holders = [as_table(document.get("router")), *map(as_table, servers.values())]
+            if any(each.keys() & {"allow", "deny", "ask"} for each in holders):
+                report.append('the router\'s "allow", "deny" and "ask" no longer apply; the client\'s own rules do')
+            return {name: entry for name, entry in servers.items() if not is_stray_rule(name, entry)}
+        problem = f"{registration.servers_path} is missing or empty"
+    except InputError as error:
+        problem = str(error).partition(";")[0]
+    servers = _servers_in_backups(registration, record)
+    if not servers and record.servers != []:
+        raise InputError(
+            f"{problem}, and no backup lists its servers; restore it, or remove the router's entry by hand"
+        )
+    report.append(f"{problem}, so the servers come from the backups")
+    return servers
+
+
+def _servers_in_backups(registration: Registration, record: Receipt) -> dict[str, Any]:
+    """Each as it last was in the client's file."""
+    backups = (registration.folder / "backups").glob(f"*-{registration.path.name.lstrip('.')}")
+    servers: dict[str, Any] = {}
+    for backup in sorted(backups, key=lambda each: each.stat().st_mtime_ns):
+        with suppress(InputError):
+            servers |= Draft().table(backup, registration.client.servers_key)
+    return {
+        name: entry
+        for name, entry in servers.items()
+        if (record.servers is None or name in record.servers) and not runs_router(as_table(entry))
+    }
+
+
+def _restore_rule_files(registration: Registration, record: Receipt, plan: Plan, draft: Draft) -> None:
+    for path, kept in record.rule_files.items():
+        if (before := content_of(path)) is None:
+            continue
+        backup = content_of(registration.folder / "backups" / kept.backup) if kept.backup else None
+        try:
+            if kept.written == digest(draft.file(path)) and (backup is not None or not kept.backup):
+                plan.rule_files[path] = before, backup
+            else:
+                draft.take_out([each for each in record.additions if each.file == path])
+                plan.rule_files[path] = before, draft.file(path).encode()
+        except InputError as error:
+            plan.report.append(f"the rules for the router's tools are left as they are: {error}")
+        else:
+            plan.report.append(f"the rules for the router's tools are taken out of {path}")
+
+
 def _merge_back(
-    registration: Registration, client_file: TextFile, behind: dict[str, Any], entry_key: str, report: list[str]
-) -> TextFile:
-    key, title = registration.client.servers_key, registration.client.title
-    document = read_object(client_file)
-    entries = dict(Fields(document).table(key))
+    registration: Registration, draft: Draft, behind: dict[str, Any], entry_key: str, report: list[str]
+) -> None:
+    path, key, title = registration.path, registration.client.servers_key, registration.client.title
+    entries = dict(Fields(draft.table(path)).table(key))
     edits: list[Edit] = []
     if isinstance(entries.get(entry_key), dict) and runs_router(entries[entry_key]):
         edits.append(((key, entry_key), None))
         del entries[entry_key]
-    if isinstance(mcp := document.get("mcp"), dict) and entry_key in (mcp.get("allowed") or ()):
-        kept = [name for name in mcp["allowed"] if name != entry_key]
+    if entry_key in (allowed := as_texts(draft.read(path, "mcp", "allowed"))):
+        kept = [name for name in allowed if name != entry_key]
         edits.append((("mcp", "allowed"), kept + [name for name in behind if name not in kept]))
     for name, raw in behind.items():
         if entries.get(name, raw) != raw:
@@ -51,4 +112,4 @@ def _merge_back(
         else:
             edits.append(((key, name), raw))
             report.append(f"{name} goes back to {title}")
-    return apply_edits(client_file, edits)
+    draft.edit(path, edits)

@@ -28,6 +28,7 @@ def entry(tmp_path):
         ("http", {"callback_port": 3118}, "http://127.0.0.1:3118/callback/w9gKTtkB7gWy"),
         ("http", {"callback_port": 3118, "callback_url": "http://127.0.0.1/cb"}, "http://127.0.0.1:3118/cb"),
         ("http", {"callbackPort": 3118, "redirectUri": "http://localhost:1/own"}, "http://localhost:1/own"),
+        ("http", {"callback_url": "http://127.0.0.1/cb"}, "http://127.0.0.1:0/cb"),
         ("http", {}, None),
     ],
 )

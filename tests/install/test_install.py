@@ -12,7 +12,9 @@ from router_mcp.cli.main import main
 from router_mcp.config.dialect import find_servers
 from router_mcp.config.documents import read_document
 from router_mcp.config.loading import load_config
+from router_mcp.config.shapes import flat_entry
 from router_mcp.install.clients import CLIENTS, config_path
+from tests.install.homes import files_under
 from tests.mocks.processes import DEADLINE, mock
 
 ENTRIES = {"one": {"command": "x", "env": {"KEY": "${MY_KEY}"}}, "two": {"url": "https://example.com//mcp"}}
@@ -32,17 +34,11 @@ url = "https://example.com//mcp"
 """
 
 
-@pytest.fixture(autouse=True)
-def user(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    for name in ("XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
-        monkeypatch.delenv(name, raising=False)
-
-
 def prepare(name, entries=ENTRIES, encoding="utf-8", **more):
     client = CLIENTS[name]
     (path := config_path(client)).parent.mkdir(parents=True, exist_ok=True)
     body = json.dumps({"other": {"kept": True}, client.servers_key: entries, **more}, indent="\t")
+    body = body.replace("${MY_KEY}", "{env:MY_KEY}") if name == "opencode" else body
     path.write_bytes(
         (TOML if name == "codex" else f"// my note\n{body[:-2]},\n}}\n").replace("\n", "\r\n").encode(encoding)
     )
@@ -50,11 +46,7 @@ def prepare(name, entries=ENTRIES, encoding="utf-8", **more):
 
 
 def servers_file(path):
-    return Path(find_servers(read_document(path))["router"]["args"][-1])
-
-
-def files_under(*folders):
-    return {path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()}
+    return Path(flat_entry(find_servers(read_document(path))["router"])["args"][-1])
 
 
 @pytest.mark.parametrize("name", CLIENTS)
@@ -73,8 +65,8 @@ def test_install_moves_the_servers_and_uninstall_restores_every_byte(name, tmp_p
     [(key, entry)] = find_servers(document).items()
     assert (key, document["other"], b"my note\r\n" in path.read_bytes()) == ("router", {"kept": True}, True)
     assert b"\n" not in path.read_bytes().replace(b"\r\n", b"")
-    assert os.path.isabs(entry["command"])
-    assert os.access(entry["command"], os.X_OK)
+    assert os.path.isabs(flat_entry(entry)["command"])
+    assert os.access(flat_entry(entry)["command"], os.X_OK)
     assert ("MY_KEY" in json.dumps(entry)) == (name in ("codex", "gemini-cli"))
     assert load_config([servers_file(path)], {"MY_KEY": "k"}).servers == before
     assert [stat.S_IMODE(each.stat().st_mode) for each in (path, servers_file(path))] == [0o640, 0o600]
