@@ -20,16 +20,25 @@ class ModelError(RouterError):
     """The model can't be downloaded, prepared or loaded."""
 
 
+def spelled_out(text: str) -> str:
+    """`text`, with escapes for the characters that could steer a terminal or forge a line."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def run_command(program: str, command: Callable[[], int | None]) -> int:
     """Run a command and return its exit status, with expected failures as one line on stderr."""
     try:
         return command() or 0
     except RouterError as error:
-        print(f"{program}: {error}", file=sys.stderr)
+        _complain(f"{program}: {error}")
         return error.exit_status
     except OSError as error:
-        print(f"{program}: {error}. Check the path, its permissions and the free disk space.", file=sys.stderr)
+        _complain(f"{program}: {error}. Check the path, its permissions and the free disk space.")
         return 1
     except KeyboardInterrupt:
-        print(f"{program}: interrupted", file=sys.stderr)
+        _complain(f"{program}: interrupted")
         return 1
+
+
+def _complain(message: str) -> None:
+    print(*map(spelled_out, message.split("\n")), sep="\n", file=sys.stderr)
