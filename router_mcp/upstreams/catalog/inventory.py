@@ -10,7 +10,7 @@ import pydantic_core
 
 from router_mcp.config.entries import ServerEntry
 from router_mcp.state import cache_folder, write_atomically
-from router_mcp.upstreams.approvals import find_changes, review
+from router_mcp.upstreams.approvals import Approvals, Unrecorded, find_changes, review
 from router_mcp.upstreams.catalog.definitions import TOOLS, Kind, Listing
 from router_mcp.upstreams.connection import Connection
 from router_mcp.upstreams.context import Context
@@ -62,6 +62,7 @@ class Inventory:
         self._context = context
         self._log = server_log(entry.key)
         self._storing = asyncio.Lock()
+        self._unsaved: Approvals | None = None
         self.offer = load_offer(entry) if entry.target else Offer()
         self.changed_tools = find_changes(entry, self.listing(TOOLS)) if self.knows(TOOLS) else frozenset()
 
@@ -97,10 +98,13 @@ class Inventory:
             return True
 
     async def reread_approvals(self) -> None:
-        if not self.changed_tools:
+        if not (self.changed_tools or self._unsaved):
             return
         async with self._storing:
-            changed_tools = await anyio.to_thread.run_sync(find_changes, self._entry, self.listing(TOOLS))
+            if self._unsaved:
+                changed_tools = await self._review(self.listing(TOOLS))
+            else:
+                changed_tools = await anyio.to_thread.run_sync(find_changes, self._entry, self.listing(TOOLS))
             if changed_tools != self.changed_tools:
                 self.changed_tools = changed_tools
                 self._context.on_offer_changed()
@@ -109,7 +113,13 @@ class Inventory:
         # While changes are held, so are new tools: a new name would otherwise be a way round.
         trust_new = not self._context.options.hold_changed_tools
         try:
-            return await anyio.to_thread.run_sync(lambda: review(self._entry, tools, trust_new=trust_new))
-        except OSError as error:
-            self._log.warning("its tools can't be recorded (%s); check the state folder's permissions", error)
-            return find_changes(self._entry, tools)
+            changed = await anyio.to_thread.run_sync(
+                lambda: review(self._entry, tools, trust_new=trust_new, unsaved=self._unsaved)
+            )
+        except Unrecorded as error:
+            if not self._unsaved:
+                self._log.warning("its tools can't be recorded (%s); check the state folder's space and rights", error)
+            self._unsaved = error.record
+            return error.record.unapproved(tools)
+        self._unsaved = None
+        return changed
