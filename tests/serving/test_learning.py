@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from filelock import FileLock
 
 from data.formats import read_suite
 from router_mcp.corrections import Correction, add_correction, corrections_file, learnt_examples, read_corrections
@@ -51,6 +52,16 @@ def test_calling_another_tool_teaches_the_router_until_that_is_erased(tmp_path, 
         assert [(row.request, suite.tools[row.answer].name) for row in suite.rows] == [(REQUEST, "s__op_7")]
         assert command(tmp_path, "corrections", "--erase", kept(tmp_path)[0]["id"]).returncode == 0
         eventually(lambda: client.select(REQUEST)["selected_tool"] == "s__mail")
+
+
+def test_a_result_does_not_wait_for_another_routers_lock(tmp_path):
+    with StdioClient(tmp_path, SERVERS, "--caution", "0.01", router={"learn": True}) as client:
+        client.wait_for("s")
+        with FileLock(tmp_path / "state" / "corrections.jsonl.lock"):
+            client.select(REQUEST)
+            assert not client.call("s__op_7").get("isError")
+        # Had the result waited, the correction would have been given up before the lock was free.
+        assert [each["tool"] for each in eventually(lambda: kept(tmp_path))] == ["s__op_7"]
 
 
 def test_the_user_corrects_a_selection_on_the_page(tmp_path):

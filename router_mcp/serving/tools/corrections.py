@@ -1,5 +1,6 @@
 """Notes a correction when the assistant calls another tool than the selected one, or the user names it on the page."""
 
+import asyncio
 import logging
 import time
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import anyio
 from router_mcp.config.redaction import redact
 from router_mcp.corrections import MAX_DESCRIPTION_CHARS, MAX_REQUEST_CHARS, Correction, ShownTool, add_correction
 from router_mcp.errors import InputError, RouterError
+from router_mcp.protocol.waiting import in_background
 from router_mcp.selection.inputs import NONE, Tool, parse_request
 from router_mcp.selection.result import Selection, shorten
 from router_mcp.upstreams.fleet import Fleet
@@ -17,6 +19,8 @@ from router_mcp.upstreams.fleet import Fleet
 # A later call is likely to be for another request.
 FOLLOWS_SECONDS = 120.0
 _MOST_CLIENTS = 1_000
+# How long a call's result waits for its correction to be saved. Another router may hold the file's lock.
+_SAVING_SECONDS = 0.1
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +34,8 @@ class Pending:
 class Learning:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
+        # Corrections that wait for the lock must not use up the threads that others need.
+        self._writer = anyio.CapacityLimiter(1)
         # By client. None where the client has asked twice, so that it is unknown which selection a call is for.
         self._pending: dict[object, tuple[float, Pending | None]] = {}
 
@@ -61,10 +67,14 @@ class Learning:
         # An assistant often looks something up before it calls the tool that changes it.
         preparing = selected in routes and name in routes and routes[name].read_only and not routes[selected].read_only
         if self.enabled and name != selected and not preparing:
-            try:
-                await self._add("call", pending.request, selected, name, [c.name for c in pending.selection.candidates])
-            except RouterError as error:
-                logger.warning("%s", error)
+            await asyncio.wait([in_background(self._add_call(pending, name))], timeout=_SAVING_SECONDS)
+
+    async def _add_call(self, pending: Pending, name: str) -> None:
+        rivals = [candidate.name for candidate in pending.selection.candidates]
+        try:
+            await self._add("call", pending.request, pending.selection.selected_tool, name, rivals)
+        except RouterError as error:
+            logger.warning("%s", error)
 
     async def corrected(self, given: Any) -> None:
         if not self.enabled:
@@ -93,6 +103,6 @@ class Learning:
         )
         try:
             # The file is watched like a config, so this router and any other learn from it at once.
-            await anyio.to_thread.run_sync(add_correction, correction)
+            await anyio.to_thread.run_sync(add_correction, correction, limiter=self._writer)
         except OSError as error:
             raise RouterError(f"can't save the correction: {error}; check the state folder") from error
