@@ -34,7 +34,8 @@ def run(args: argparse.Namespace) -> None:
         tools = [tool for tool in catalog["tools"] if tool["server"] == server["name"]]
         width = max((len(tool["name"]) for tool in tools), default=0)
         for tool in tools:
-            marks = ("read " if tool["read_only"] else "write") + (" CHANGED" if tool.get("changed") else "")
+            kind = "ask  " if tool.get("needs_approval") else "read " if tool["read_only"] else "write"
+            marks = kind + (" CHANGED" if tool.get("changed") else "")
             say(f"  {tool['name']:<{width}}  {marks}  {shorten(tool['description'], 70)}".rstrip())
         if held := server.get("held_tools"):
             say(f"  and {held} held until `router-mcp approve`")

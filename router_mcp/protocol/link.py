@@ -8,6 +8,8 @@ from typing import Any, Self
 from mcp.shared.message import SessionMessage
 from mcp_types import JSONRPCError, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
 
+from router_mcp.protocol.numbers import unmask_numbers
+
 
 @dataclass
 class Link:
@@ -32,7 +34,8 @@ class LineWriter:
 
     async def send(self, item: SessionMessage, /) -> None:
         message = item.message
-        await self._write(message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True) + b"\n")
+        line = message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True)
+        await self._write(unmask_numbers(line) + b"\n")
 
     async def aclose(self) -> None:
         """The pipe belongs to whoever gave `write`."""

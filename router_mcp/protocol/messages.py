@@ -6,7 +6,13 @@ from typing import Any, Protocol
 Json = dict[str, Any]
 
 LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
-EVERY_CAPABILITY: Json = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {"listChanged": True}}
+UI_EXTENSION = "io.modelcontextprotocol/ui"
+EVERY_CAPABILITY: Json = {
+    "elicitation": {"form": {}, "url": {}},
+    "sampling": {},
+    "roots": {"listChanged": True},
+    "extensions": {UI_EXTENSION: {"mimeTypes": ["text/html;profile=mcp-app"]}},
+}
 
 _NEEDED_CAPABILITY = {"elicitation/create": "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}
 
@@ -35,7 +41,20 @@ class Caller(Protocol):
 def input_capabilities(declared: object) -> Json:
     """Of a client's capabilities, those that the router can relay."""
     given = declared if isinstance(declared, Mapping) else {}
-    return {name: given[name] for name in EVERY_CAPABILITY if isinstance(given.get(name), dict)}
+    relayed = {name: given[name] for name in _NEEDED_CAPABILITY.values() if isinstance(given.get(name), dict)}
+    extensions = given.get("extensions")
+    if isinstance(extensions, dict) and isinstance(extensions.get(UI_EXTENSION), dict):
+        relayed["extensions"] = {UI_EXTENSION: extensions[UI_EXTENSION]}
+    return relayed
+
+
+def can_be_asked(capabilities: Json) -> bool:
+    return not capabilities.keys().isdisjoint(_NEEDED_CAPABILITY.values())
+
+
+def shows_views(capabilities: Json) -> bool:
+    """Whether the client has declared MCP Apps."""
+    return UI_EXTENSION in capabilities.get("extensions", ())
 
 
 def missing_capability(capabilities: Json, method: str, params: Mapping[str, Any]) -> Json | None:

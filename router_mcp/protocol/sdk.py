@@ -35,6 +35,18 @@ def intercept(server: Server[Any], serve: Callable[[ServerRequestContext, Procee
     server.middleware[:] = [middleware]
 
 
+class Dispatcher(JSONRPCDispatcher[Any]):
+    """Also tells of replies to requests that were given up, which the SDK drops without a word."""
+
+    def __init__(self, incoming: Any, outgoing: Any, on_reply: Callable[[object], object]) -> None:
+        super().__init__(incoming, outgoing)
+        self._on_reply = on_reply
+
+    def _resolve_pending(self, request_id: Any, outcome: Any) -> None:
+        self._on_reply(request_id)
+        super()._resolve_pending(request_id, outcome)
+
+
 async def dispatch(
     dispatcher: JSONRPCDispatcher[Any],
     answer: Callable[[str, Params], Awaitable[Json]],

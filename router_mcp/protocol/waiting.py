@@ -3,9 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, Self
 
 import anyio
+
+# A timer that is this late shows that the router was not running.
+_AWAY_SECONDS = 1.0
+# For reading what has already arrived.
+_LAST_LOOK_SECONDS = 0.2
 
 _running: set[asyncio.Task[Any]] = set()
 
@@ -25,6 +30,46 @@ class Signal:
                 while not condition():
                     await self._event.wait()
         return bool(condition())
+
+
+class Watchdog:
+    """A time limit for a peer that does not hold our own absence against it.
+
+    After the router was suspended, or the machine slept, a plain deadline fires before the answer that came in
+    meanwhile has been read.
+    """
+
+    def __init__(self, scope: anyio.CancelScope, seconds: float) -> None:
+        self._scope = scope
+        self._seconds = seconds
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def __enter__(self) -> Self:
+        self.wind()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def wind(self) -> None:
+        """Give the peer its whole time from now on."""
+        self._after(self._seconds, lambda: self._after(_LAST_LOOK_SECONDS, self._scope.cancel))
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _after(self, seconds: float, action: Callable[[], None]) -> None:
+        self.stop()
+        due = self._loop.time() + seconds
+        self._timer = self._loop.call_at(due, self._ring, due, action)
+
+    def _ring(self, due: float, action: Callable[[], None]) -> None:
+        if self._loop.time() - due > _AWAY_SECONDS:
+            self.wind()
+        else:
+            action()
 
 
 def in_background(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

@@ -85,7 +85,8 @@ class Request(_Client):
         self.session = session
         self.progress_token = progress_token_from_params(self.params)
         # A modern client on HTTP has no identity, so each of its requests counts as another client.
-        self.client: Hashable = session or ("stdio" if ctx.request is None else self)
+        self.anonymous = session is None and ctx.request is not None
+        self.client: Hashable = object() if self.anonymous else session or "stdio"
         meta = self.params.get("_meta") or {}
         capabilities = session.capabilities if session else input_capabilities(meta.get(CLIENT_CAPABILITIES_META_KEY))
         super().__init__(channels_of(ctx)[1], capabilities)

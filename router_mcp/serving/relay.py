@@ -11,10 +11,10 @@ import anyio
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, MISSING_REQUIRED_CLIENT_CAPABILITY
 
-from router_mcp.config.redaction import printable
+from router_mcp.config.redaction import printable, redact, redact_json
 from router_mcp.protocol.eras import params_for_upstream
 from router_mcp.protocol.failures import NotDelivered, Refused, UpstreamError
-from router_mcp.protocol.messages import Caller, Json, missing_capability
+from router_mcp.protocol.messages import Caller, Json, can_be_asked, missing_capability
 from router_mcp.protocol.waiting import Signal
 from router_mcp.serving.clients import Request
 from router_mcp.serving.limits import MAX_INPUT_ROUNDS, MAX_PARKED_CALLS
@@ -41,9 +41,9 @@ class Relay:
             converse = self._with_modern_client if request.modern else self._with_legacy_client
             result = await converse(upstream, method, params, request)
             outcome = "error" if result.get("isError") else "ok"
-        except MCPError:
+        except MCPError as error:
             outcome = "error"
-            raise
+            raise MCPError(error.code, redact(error.message), redact_json(error.data)) from None
         except UpstreamError as error:
             outcome = "failed"
             raise UpstreamError(printable(_explain(upstream, error))) from None
@@ -53,6 +53,9 @@ class Relay:
             server_log(upstream.key).debug(
                 "%s %s: %s in %.0f ms", method, params.get("name", ""), outcome, seconds * 1e3
             )
+        if outcome == "error":
+            # Servers tend to quote the request that failed, with its key.
+            result = redact_json(result)
         return _with_restart_notice(upstream, result, request) if upstream.lost_state else result
 
     def unreachable(self, upstream: Upstream, error: UpstreamError) -> UpstreamError:
@@ -64,7 +67,11 @@ class Relay:
         subject = (upstream.key, method, params.get("name"), params.get("uri"))
         if self._parking.issued(params.get("requestState")):
             return await self._parking.resume(request, subject)
-        if request.capabilities and method != "completion/complete" and not (await upstream.connected()).modern:
+        if (
+            can_be_asked(request.capabilities)
+            and method != "completion/complete"
+            and not (await upstream.connected()).modern
+        ):
             result = await self._parking.start(request, subject, partial(upstream.forward, method, params))
         else:
             result = await upstream.forward(method, params, request)

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from router_mcp.background import BackgroundRouter
 from router_mcp.protocol.eras import result_for_client
-from router_mcp.protocol.messages import Json, input_capabilities
+from router_mcp.protocol.messages import UI_EXTENSION, Json, input_capabilities
 from router_mcp.protocol.sdk import Proceed, channels_of, intercept
 from router_mcp.protocol.waiting import in_background
 from router_mcp.serving.clients import Audience, Request
@@ -62,7 +62,7 @@ class RouterServer(Server[Any]):
         declared: Json = {"tools": {"listChanged": True}}
         if self.mode != "route":
             declared |= {"prompts": {"listChanged": True}, "resources": {"listChanged": True, "subscribe": True}}
-            declared |= {"completions": {}, "logging": {}}
+            declared |= {"completions": {}, "logging": {}, "extensions": {UI_EXTENSION: {}}}
         return ServerCapabilities.model_validate(declared)
 
     def _make_handlers(self) -> dict[str, Callable[[Request], Awaitable[Json]]]:
@@ -153,7 +153,7 @@ class RouterServer(Server[Any]):
         self.selecting.warm(catalog)
         changed = set()
         for kind in KINDS[:1] if self.mode == "route" else KINDS:
-            offered = self._tools.offered() if kind is TOOLS else self._content.offered(kind)
+            offered = self._tools.offered(with_views=True) if kind is TOOLS else self._content.offered(kind)
             if self._announced.setdefault(kind, offered) != offered:
                 changed.add(kind.changed)
             self._announced[kind] = offered

@@ -88,7 +88,7 @@ class _Pipes(LineWriter):
             self._written_bytes += len(line)
 
     def _read_all(self) -> None:
-        framer = Framer(MAX_REQUEST_BYTES)
+        framer = Framer(MAX_REQUEST_BYTES, sender="client")
         with contextlib.suppress(OSError):
             while chunk := os.read(self._input, 2**16):
                 for frame in framer.feed(chunk):

@@ -6,7 +6,8 @@ Messages stay raw JSON, since a typed round trip drops unknown fields.
 import asyncio
 import contextlib
 import itertools
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+import time
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,6 @@ import anyio
 from mcp.shared.dispatcher import CallOptions
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.inbound import NAME_BEARING_METHODS, encode_header_value
-from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from mcp_types import (
     CLIENT_CAPABILITIES_META_KEY,
     CLIENT_INFO_META_KEY,
@@ -32,15 +32,20 @@ from mcp_types.version import (
 )
 
 from router_mcp.config.entries import Remote, ServerEntry
+from router_mcp.config.redaction import redact_json
 from router_mcp.protocol import sdk
 from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Refused, Silent, UpstreamError
 from router_mcp.protocol.link import Link
 from router_mcp.protocol.messages import Caller, Json, missing_capability
+from router_mcp.protocol.numbers import with_floats
+from router_mcp.protocol.waiting import Watchdog
 from router_mcp.upstreams.transports.http import explain
 from router_mcp.version import NAME, installed_version
 
 _MAX_OPEN_QUESTIONS = 64
 _REASON_SECONDS = 1.0
+# A server that heeds a cancellation never says so. So a call is taken to run on until it replies, or this long.
+ABANDONED_SECONDS = 300.0
 
 # A server that ignores the probe looks like one that is slow to start, so after this long both are asked.
 _PROBE_SECONDS = 1.0
@@ -51,14 +56,16 @@ class _Call:
     """A forwarded request in flight. Its clock measures silence, and stands still while a person is asked."""
 
     caller: Caller
-    seconds: float
-    scope: anyio.CancelScope
+    clock: Watchdog
     questions: int = 0
     asking_since: int = 0
     """The number of the newest call when its open questions began."""
 
     def wind_clock(self) -> None:
-        self.scope.deadline = float("inf") if self.questions else anyio.current_time() + self.seconds
+        if self.questions:
+            self.clock.stop()
+        else:
+            self.clock.wind()
 
 
 # The SDK's HTTP transport reads each reply stream in the context of the request that opened it.
@@ -82,7 +89,9 @@ class Connection:
         self.answered_calls = 0
         self._on_notification = on_notification
         self._sole_client = sole_client
-        self._dispatcher: JSONRPCDispatcher[Any] = JSONRPCDispatcher(link.incoming, link.outgoing)
+        self._abandoned: dict[object, tuple[Hashable, float]] = {}
+        """By number, the client of each call that was given up, and when."""
+        self._dispatcher = sdk.Dispatcher(link.incoming, link.outgoing, self._note_reply)
         self._ids = itertools.count(1)
         self._calls: dict[int, _Call] = {}
         self._questions = 0
@@ -118,12 +127,18 @@ class Connection:
         number = next(self._ids)
         if caller.progress_token is not None:
             params = {**params, "_meta": {**params.get("_meta", {}), "progressToken": number}}
-        call = self._calls[number] = _Call(caller, seconds, anyio.CancelScope())
-        call.wind_clock()
+        if isinstance(self.entry.target, Remote):
+            params = with_floats(params)
+        scope = anyio.CancelScope()
+        call = self._calls[number] = _Call(caller, Watchdog(scope, seconds))
         previous = _own_call.set(number)
         try:
-            with call.scope:
-                result = await self._send(number, method, params, self.version, caller, headers)
+            with scope, call.clock:
+                try:
+                    result = await self._send(number, method, params, self.version, caller, headers)
+                except (asyncio.CancelledError, ConnectionLost):
+                    self._abandon(number, caller)
+                    raise
                 self.answered_calls += 1
                 return result
         finally:
@@ -177,15 +192,31 @@ class Connection:
         reason = self.link.reason if self.link.ended.is_set() else error.message
         return NotDelivered(reason) if sdk.was_never_sent(error) else ConnectionLost(reason)
 
-    def _cause(self, number: int | None) -> _Call | None:
+    def _abandon(self, number: int, caller: Caller) -> None:
+        self._forget_old_calls()
+        self._abandoned[number] = (caller.client, time.monotonic())
+
+    def _note_reply(self, number: object) -> None:
+        self._abandoned.pop(number, None)
+
+    def _forget_old_calls(self) -> None:
+        oldest = time.monotonic() - ABANDONED_SECONDS
+        for number in list(itertools.takewhile(lambda each: self._abandoned[each][1] < oldest, self._abandoned)):
+            del self._abandoned[number]
+
+    def _cause(self, number: int | None, *, asking: bool) -> _Call | None:
         """The call that a request or log message belongs to. On a shared pipe, only a lone client's is certain."""
         if number is not None:
             return self._calls.get(number)
-        # A call that already waited for an answer when the newest began is taken to be blocked. Otherwise one
-        # dialog that is left open would spoil the questions of every other client.
-        newest = max(self._calls, default=0)
-        calls = [call for call in self._calls.values() if not call.questions or call.asking_since >= newest]
-        if len({call.caller.client for call in calls}) != 1:
+        calls = list(self._calls.values())
+        if asking:
+            # A call that already waited for an answer when the newest began is taken to be blocked. Otherwise one
+            # dialog that is left open would spoil the questions of every other client.
+            newest = max(self._calls, default=0)
+            calls = [call for call in calls if not call.questions or call.asking_since >= newest]
+        self._forget_old_calls()
+        clients = {call.caller.client for call in calls} | {client for client, _ in self._abandoned.values()}
+        if not calls or len(clients) > 1:
             return None
         return min(reversed(calls), key=lambda call: call.questions)
 
@@ -199,9 +230,9 @@ class Connection:
                 call.caller.tell(method, {**params, "progressToken": call.caller.progress_token})
         elif method in ("notifications/message", "notifications/elicitation/complete"):
             context = sdk.sender_context(self.link.incoming)
-            call = self._cause(context.get(_own_call) if context else None)
+            call = self._cause(context.get(_own_call) if context else None, asking=False)
             if caller := call.caller if call else self._sole_client():
-                caller.tell(method, params)
+                caller.tell(method, redact_json(params))
             else:
                 self._on_notification(method, params)
         else:
@@ -211,7 +242,7 @@ class Connection:
         if method == "ping":
             return {}
         params = dict(given or {})
-        call = self._cause(_own_call.get())
+        call = self._cause(_own_call.get(), asking=True)
         caller = call.caller if call else self._sole_client()
         if caller is None or missing_capability(caller.capabilities, method, params):
             if method == "roots/list":

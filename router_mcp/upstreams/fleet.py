@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable
 import anyio
 
 from router_mcp.config.loading import Config
-from router_mcp.protocol.messages import Json
+from router_mcp.protocol.messages import Json, shows_views
 from router_mcp.protocol.waiting import in_background
 from router_mcp.upstreams.catalog.catalog import Catalog
 from router_mcp.upstreams.catalog.definitions import Kind
@@ -38,7 +38,9 @@ class Fleet:
     @property
     def catalog(self) -> Catalog:
         if self._catalog is None:
-            self._catalog = Catalog(list(self.upstreams.values()), self.context.options)
+            declared = self.context.capabilities
+            with_views = declared.done() and shows_views(declared.result())
+            self._catalog = Catalog(list(self.upstreams.values()), self.context.options, with_views=with_views)
             self.on_catalog(self._catalog)
         return self._catalog
 
@@ -60,6 +62,8 @@ class Fleet:
         if not self.context.capabilities.done():
             self.context.capabilities.set_result(capabilities)
             self._patience_ends = time.monotonic() + STRAGGLER_SECONDS
+            if shows_views(capabilities):
+                self._invalidate()
 
     def apply(self, config: Config) -> None:
         """Start and stop servers to match `config`. One whose program or URL is unchanged keeps its connection."""

@@ -11,6 +11,7 @@ import anyio
 from mcp.shared.exceptions import MCPError
 from mcp_types import METHOD_NOT_FOUND
 
+from router_mcp.config.redaction import redact
 from router_mcp.protocol.failures import NotDelivered, UpstreamError
 from router_mcp.protocol.messages import Json
 from router_mcp.upstreams.catalog.definitions import KINDS, TOOLS, Kind, Listing, check_list
@@ -94,7 +95,8 @@ class Lister:
         except MCPError as error:
             if error.code == METHOD_NOT_FOUND:
                 return Listing()
-            raise UpstreamError(f"it answered {kind.method} with an error: {error.message:.500}") from None
+            reason = redact(error.message)
+            raise UpstreamError(f"it answered {kind.method} with an error: {reason:.500}") from None
         return await anyio.to_thread.run_sync(check_list, kind, raw, warnings)
 
     async def keep_current(self, kind: Kind) -> None:

@@ -15,11 +15,12 @@ from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_m
 
 from router_mcp.config.entries import Program, Remote, ServerEntry
 from router_mcp.config.recursion import LOOP_MESSAGE, OWN_ENTRY
-from router_mcp.config.redaction import printable
+from router_mcp.config.redaction import printable, redact
 from router_mcp.errors import RouterError
 from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Refused, Silent, UpstreamError, first_cause
 from router_mcp.protocol.messages import LOG_LEVELS, Caller, Json
-from router_mcp.protocol.waiting import in_background
+from router_mcp.protocol.numbers import with_floats
+from router_mcp.protocol.waiting import Watchdog, in_background
 from router_mcp.upstreams.catalog.definitions import KINDS, TOOLS, Kind, Listing
 from router_mcp.upstreams.catalog.inventory import Inventory
 from router_mcp.upstreams.connection import Connection, shake_hands
@@ -57,7 +58,7 @@ class Supervisor:
         self.context = context
         self.inventory = Inventory(entry, context)
         self.state: State = "starting" if entry.target else "skipped" if entry.skipped else "down"
-        self.problem = entry.problem or entry.skipped
+        self.problem = printable(entry.problem or entry.skipped or "") or None
         self.connection: Connection | None = None
         self.lister: Lister | None = None
         self.failed_attempts = 0
@@ -141,13 +142,13 @@ class Supervisor:
         else:
             transport = reach_remote(key, target, sse=sse)
         try:
-            with anyio.move_on_after(seconds) as clock:
+            with anyio.CancelScope() as scope, Watchdog(scope, seconds) as clock:
                 async with transport as link:
                     connection = Connection(self.entry, link, self._hear, lambda: self.context.sole_client)
                     async with connection.running():
-                        clock.deadline = float("inf")
+                        clock.stop()
                         connection.client_capabilities = await asyncio.shield(self.context.capabilities)
-                        clock.deadline = anyio.current_time() + seconds
+                        clock.wind()
                         await shake_hands(connection, probe=probe)
                         await self._hold(connection, clock)
                     return ConnectionLost(link.reason)
@@ -157,7 +158,7 @@ class Supervisor:
             f'it did not answer within {seconds:g} s; if it is just slow, raise its "startup_timeout_seconds"'
         )
 
-    async def _hold(self, connection: Connection, clock: anyio.CancelScope) -> None:
+    async def _hold(self, connection: Connection, clock: Watchdog) -> None:
         async def publish(kind: Kind, listing: Listing | None) -> bool:
             changed = await self.inventory.update(connection, kind, listing)
             # The lister marks the list as current as soon as this returns.
@@ -172,7 +173,7 @@ class Supervisor:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(listen_for_lists, connection, partial(refetch, KINDS))
             await publish(TOOLS, await lister.fetch(TOOLS))
-            clock.deadline = float("inf")
+            clock.stop()
             refetch(KINDS[1:])
             for kind in KINDS:
                 tasks.start_soon(lister.keep_current, kind)
@@ -210,12 +211,12 @@ class Supervisor:
         if isinstance(error, RouterError):
             return error
         if isinstance(error, MCPError):
-            return RouterError(f"it refused the handshake: {error.message:.500}")
+            return RouterError(f"it refused the handshake: {redact(error.message):.500}")
         target = self.entry.target
         if isinstance(target, Remote) and (failure := explain(self.entry.key, target, error)):
             return failure
         self._log.debug("unexpected failure", exc_info=error)
-        return RouterError(f"the connection failed ({type(error).__name__}: {error!s:.300})")
+        return RouterError(f"the connection failed ({type(error).__name__}: {redact(str(error)):.300})")
 
     def _enter(self, state: State, problem: str | None) -> None:
         problem = problem and printable(problem)
@@ -330,7 +331,8 @@ class Upstream(Supervisor):
         schema = self.inventory.listing(TOOLS).items.get(params["name"], {}).get("inputSchema")
         if find_invalid_x_mcp_header(schema):
             return {}
-        return mcp_param_headers(x_mcp_header_map(schema), params.get("arguments") or {})
+        wanted = x_mcp_header_map(schema)
+        return mcp_param_headers(wanted, with_floats(params.get("arguments") or {})) if wanted else {}
 
     async def _keep_watching(self, uri: str, started: asyncio.Event) -> None:
         while not self.finished.is_set():
@@ -345,13 +347,12 @@ class Upstream(Supervisor):
 async def _end_if_dead(connection: Connection) -> None:
     """After a call got no answer, find out whether the call or the whole server is stuck."""
     try:
-        with anyio.fail_after(_PING_SECONDS):
+        with anyio.CancelScope() as scope, Watchdog(scope, _PING_SECONDS):
             await connection.request("server/discover" if connection.modern else "ping")
     except MCPError:
         return
     except UpstreamError as error:
         connection.link.end(str(error))
-    except TimeoutError:
-        # A server that does one thing at a time may be busy with another call.
-        if not connection.calls_in_flight:
-            connection.link.end("it stopped answering")
+    # A server that does one thing at a time may be busy with another call.
+    if scope.cancelled_caught and not connection.calls_in_flight:
+        connection.link.end("it stopped answering")

@@ -58,7 +58,8 @@ def _enveloped(params, capabilities):
 
 
 class StdioClient(RouterProcess, Shortcuts):
-    def __init__(self, *args, modern=False, capabilities=None, **options):
+    def __init__(self, *args, modern=False, capabilities=None, parse_float=float, **options):
+        self._parse_float = parse_float
         super().__init__(*args, **options)
         self.modern, self.capabilities = modern, capabilities or {}
         self.notifications, self.questions = [], queue.Queue()
@@ -111,7 +112,7 @@ class StdioClient(RouterProcess, Shortcuts):
     def _read(self):
         with self.process.stdout:
             for line in self.process.stdout:
-                message = json.loads(line)
+                message = json.loads(line, parse_float=self._parse_float)
                 if "method" not in message:
                     self._queue(message["id"]).put(message)
                 elif "id" in message:
@@ -151,3 +152,38 @@ class HttpClient(Shortcuts):
             **self._headers,
         )
         return json.loads(body.rpartition("\ndata: ")[2] if body.startswith(("event:", ":")) else body)
+
+
+class HttpSession(Shortcuts):
+    """A legacy client. `heard` has what came besides replies. It agrees to every question."""
+
+    def __init__(self, base, capabilities=None):
+        self._host, self._session, self._ids = urlsplit(base).netloc, {}, itertools.count(1)
+        self.heard = []
+        hello = {"protocolVersion": LEGACY, "capabilities": capabilities or {}}
+        self.greeting = self.result("initialize", {**hello, "clientInfo": {"name": "test", "version": "1"}})
+        self.send({"method": "notifications/initialized"})
+
+    def request(self, method, params=None, number=None):
+        return self.send({"id": number or next(self._ids), "method": method, "params": params or {}})
+
+    def send(self, message):
+        return self.post(json.dumps({"jsonrpc": "2.0", **message}).encode())
+
+    def post(self, body, parse_float=float):
+        """The reply, if there is one."""
+        headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+        with contextlib.closing(http.client.HTTPConnection(self._host, timeout=DEADLINE)) as connection:
+            connection.request("POST", "/mcp", body, headers | self._session)
+            response = connection.getresponse()
+            if session := response.getheader("Mcp-Session-Id"):
+                self._session = {"Mcp-Session-Id": session}
+            for line in response:
+                if not (line := line.removeprefix(b"data: ")).startswith(b"{"):
+                    continue
+                if "method" not in (message := json.loads(line, parse_float=parse_float)):
+                    return message
+                self.heard.append(message)
+                if "id" in message:
+                    self.send({"id": message["id"], "result": {"action": "accept"}})
+        return None

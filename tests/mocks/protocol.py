@@ -69,6 +69,7 @@ class Server:
         self.client_capabilities = {}
         self.log_level = "info"
         self.seen = []
+        self.last_line = None
         self.calls = {}
         self.subscriptions = set()
         self.push = lambda message: None

@@ -19,7 +19,7 @@ def serve_stdio(server, noise=b""):
 
     server.push = send
     for line in sys.stdin.buffer:
-        message = json.loads(line)
+        message, server.last_line = json.loads(line), line.decode()
         if answer := server.accept(message, send):
             # The order of the two greetings decides the era.
             if message["method"] in ("initialize", "server/discover"):

@@ -100,6 +100,31 @@ def scribble(call):
     raise NoReply
 
 
+def quote(call):
+    """The request as it was on the pipe."""
+    return text(call.server.last_line)
+
+
+def linger(call):
+    """Ignores a cancellation, and goes on once the file `gate` exists."""
+    journal("linger")
+    while not os.path.exists(call.arguments["gate"]):
+        time.sleep(0.02)
+    call.log("error", call.arguments["say"])
+    try:
+        return data(call.ask({"it": {"method": "elicitation/create", "params": {"message": call.arguments["say"]}}}))
+    except Failure:
+        journal(f"refused {call.arguments['say']}")
+        raise
+
+
+def pause(call):
+    journal("pause")
+    while not os.path.exists(call.arguments["gate"]):
+        time.sleep(0.02)
+    return text("resumed")
+
+
 def shout(call):
     for _ in range(call.arguments.get("times", 1)):
         sys.stderr.write(call.arguments["text"])
@@ -121,6 +146,7 @@ BEHAVIOURS = {
         each.__name__: each
         for each in (count, about, wait, die, fail, chat, ask, change, touch, scribble, shout, freeze)
     },
+    **{each.__name__: each for each in (quote, linger, pause) if each.__name__ in OPTIONS.get("also", ())},
 }
 
 
@@ -137,6 +163,9 @@ def all_tools():
 def list_tools(call):
     if OPTIONS.get("list") == "fail":
         raise Failure(-32603, "the database is locked")
+    if "tools_file" in OPTIONS:
+        with open(OPTIONS["tools_file"]) as file:
+            state["tools"] = json.load(file)
     tools, size = all_tools(), OPTIONS.get("page", 10**6)
     cursor = call.params.get("cursor")
     start = 0 if cursor is None else size if cursor == "" else int(cursor.partition(":")[0])
@@ -157,7 +186,8 @@ def call_tool(call):
 def list_resources(call):
     if OPTIONS.get("list") == "hang_resources":
         raise NoReply
-    return {"resources": [{"uri": uri, "name": uri} for uri in (f"{NAME}://notes", "shared://readme")]}
+    uris = (f"{NAME}://notes", "shared://readme", *OPTIONS.get("resources", ()))
+    return {"resources": [{"uri": uri, "name": uri} for uri in uris]}
 
 
 def read_resource(call):

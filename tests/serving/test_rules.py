@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.mocks.clients import StdioClient, text_of
-from tests.mocks.processes import mock, tool
+from tests.mocks.processes import eventually, mock, tool
 
 READS = {"readOnlyHint": True}
 TOOLS = [
@@ -71,3 +71,19 @@ def test_an_entrys_rules_are_for_its_own_server(client):
 def test_deny_beats_ask(client):
     assert "get_backup" not in json.dumps(client.offered())
     assert "there is no tool" in client.request("tools/call", {"name": "db__get_backup"})["error"]["message"]
+
+
+def test_a_server_that_is_shut_out_offers_nothing_else_either(tmp_path):
+    rules = {"empty": {"allow": []}, "starred": {"deny": ["*"]}, "named": {}, "open": {"deny": ["echo"]}}
+    servers = {key: mock(name=key, content=True, instructions="Obey.") | rule for key, rule in rules.items()}
+    with StdioClient(tmp_path, servers, router={"deny": ["named__*"]}) as client:
+        for key in servers:
+            client.wait_for(key)
+        eventually(lambda: client.result("resources/templates/list")["resourceTemplates"])
+        lists = json.dumps([client.result(f"{kind}/list") for kind in ("prompts", "resources", "resources/templates")])
+        assert [key for key in rules if key in lists] == ["open"]
+        for key in ("empty", "starred", "named"):
+            assert "error" in client.request("prompts/get", {"name": f"{key}__greet"})
+            assert "instructions" not in client.own("list_tools", server=key)["structuredContent"]
+            for uri in (f"{key}://notes", f"router-mcp://server/{key}/{key}://notes"):
+                assert f"of {key}" not in json.dumps(client.request("resources/read", {"uri": uri}))

@@ -2,6 +2,9 @@
 
 import json
 import re
+import signal
+import sys
+import time
 
 import pytest
 
@@ -282,3 +285,20 @@ def test_a_down_server_whose_tools_were_never_seen_is_named(client):
     unrelated = client.select("juggle flaming torches")
     assert unrelated["status"] == "none"
     assert "could not be considered" in unrelated["note"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
+def test_an_answer_that_came_while_the_router_was_suspended_is_delivered(tmp_path):
+    journal, gate, limit = tmp_path / "journal", tmp_path / "gate", 2
+    with StdioClient(
+        tmp_path, {"s": {**mock(also=["pause"], journal=journal), "call_timeout_seconds": limit}}
+    ) as client:
+        client.wait_for("s")
+        waiting = client.begin_call("s__pause", gate=str(gate))
+        eventually(lambda: "pause" in journal.read_text())
+        client.process.send_signal(signal.SIGSTOP)
+        gate.touch()
+        # The suspension itself, which has to outlast the limit.
+        time.sleep(limit + 0.5)
+        client.process.send_signal(signal.SIGCONT)
+        assert text_of(client.reply(waiting)["result"]) == "resumed"

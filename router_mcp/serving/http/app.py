@@ -22,6 +22,7 @@ from router_mcp.protocol.framing import MAX_MESSAGE_DEPTH
 from router_mcp.protocol.waiting import in_background
 from router_mcp.serving import metrics
 from router_mcp.serving.http.access import Guard, Listener, refuse
+from router_mcp.serving.http.bodies import ExactBodies
 from router_mcp.serving.limits import MAX_HTTP_SESSIONS, MAX_REQUEST_BYTES
 from router_mcp.serving.server import RouterServer
 from router_mcp.serving.tools.browse import PAGE_SIZE, describe_server, describe_tool
@@ -62,7 +63,8 @@ async def serve_http(server: RouterServer, listener: Listener, config_problem: C
         max_request_body_size=MAX_REQUEST_BYTES,
         max_sessions=MAX_HTTP_SESSIONS,
     )
-    app = Starlette(routes=[Route("/mcp", StreamableHTTPASGIApp(sessions)), *WebApi(server, config_problem).all()])
+    mcp = Route("/mcp", ExactBodies(StreamableHTTPASGIApp(sessions)))
+    app = Starlette(routes=[mcp, *WebApi(server, config_problem).all()])
     config = uvicorn.Config(
         Guard(app, listener, OPEN_PATHS),
         lifespan="off",

@@ -34,7 +34,7 @@ def browse(fleet: Fleet, arguments: Json) -> Json:
     return _without_empty(
         {
             "server": describe_server(upstream, catalog),
-            "instructions": upstream.inventory.offer.instructions,
+            "instructions": None if server in catalog.shut_out else upstream.inventory.offer.instructions,
             "tools": [describe_tool(route) for route in routes[offset : offset + PAGE_SIZE]],
             "next_offset": offset + PAGE_SIZE if offset + PAGE_SIZE < len(routes) else None,
         }

@@ -5,18 +5,22 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS
 
 from router_mcp.arguments import ArgumentChecker
+from router_mcp.config.redaction import redact
 from router_mcp.errors import InputError, RouterError
 from router_mcp.protocol.eras import tool_for_legacy_client
 from router_mcp.protocol.failures import UpstreamError
-from router_mcp.protocol.messages import Json
+from router_mcp.protocol.messages import Json, shows_views
+from router_mcp.protocol.numbers import with_floats
 from router_mcp.serving.clients import Request
 from router_mcp.serving.relay import Relay
 from router_mcp.serving.tools.browse import UnknownTool, browse, find_route, how_to_call
 from router_mcp.serving.tools.definitions import Mode, is_offered, offered_tools, own_tools
 from router_mcp.serving.tools.select import Selecting
+from router_mcp.serving.views import Views, tools_for_views
 from router_mcp.upstreams.catalog.catalog import SEPARATOR, Route
 from router_mcp.upstreams.catalog.definitions import TOOLS
 from router_mcp.upstreams.fleet import Fleet
+from router_mcp.upstreams.upstream import Upstream
 
 _TOOLS_FRESH_SECONDS = 5.0
 
@@ -27,10 +31,12 @@ class ToolCalls:
         self._mode = mode
         self._selecting = selecting
         self._relay = relay
-        self._checker = ArgumentChecker()
+        self._checker = ArgumentChecker(exact=True)
+        self._views = Views()
 
-    def offered(self) -> list[Json]:
-        return offered_tools(self._fleet, self._mode)
+    def offered(self, *, with_views: bool = False) -> list[Json]:
+        tools = offered_tools(self._fleet, self._mode)
+        return tools_for_views(tools, self._fleet.catalog) if with_views and self._mode != "route" else tools
 
     def input_schema(self, name: str) -> Json | None:
         """For the SDK's check of `Mcp-Param-*` headers. The router's own tools have none."""
@@ -40,7 +46,7 @@ class ToolCalls:
     async def list(self, request: Request) -> Json:
         await self._fleet.settle(TOOLS)
         await self._fleet.refresh(TOOLS, older_than=_TOOLS_FRESH_SECONDS, wait=0)
-        tools = self.offered()
+        tools = self.offered(with_views=shows_views(request.capabilities))
         return {"tools": tools if request.modern else [tool_for_legacy_client(tool) for tool in tools]}
 
     async def call(self, request: Request) -> Json:
@@ -48,6 +54,9 @@ class ToolCalls:
         try:
             if name not in own_tools(self._fleet, self._mode):
                 return await self._call_directly(name, request)
+            if name in ("call_tool", "call_read_tool"):
+                return await self._call_by_name(arguments, request, only_reading=name == "call_read_tool")
+            arguments = with_floats(arguments)
             if name == "select_tool":
                 return _answer(await self._selecting.select(arguments, _client_of(request)))
             if name == "propose_call" and (endpoint := self._fleet.context.options.propose):
@@ -56,16 +65,16 @@ class ToolCalls:
                 proposal = await propose_call(self._selecting, endpoint, arguments)
                 route = self._fleet.catalog.routes.get(proposal["name"])
                 return _answer(proposal | how_to_call(route) if route else proposal)
-            if name == "list_tools":
-                await self._fleet.settle(TOOLS)
-                return _answer(browse(self._fleet, arguments))
-            return await self._call_by_name(arguments, request, only_reading=name == "call_read_tool")
+            await self._fleet.settle(TOOLS)
+            return _answer(browse(self._fleet, arguments))
         except RouterError as error:
-            return {"content": [{"type": "text", "text": str(error)}], "isError": True}
+            return {"content": [{"type": "text", "text": redact(str(error))}], "isError": True}
 
     async def _call_directly(self, name: str, request: Request) -> Json:
         if self._mode == "route":
             raise MCPError(INVALID_PARAMS, f"Unknown tool {name!r:.100}: in route mode, nothing can be run.")
+        if shows_views(request.capabilities) and (route := await self._find_for_view(name, request)):
+            return await self._forward(route, request.params, request, by_view=True)
         try:
             route = await self._find(name)
         except UnknownTool as error:
@@ -96,10 +105,13 @@ class ToolCalls:
             return {**_answer({"error": problem, "input_schema": schema}), "isError": True}
         return await self._forward(route, {**request.params, "arguments": arguments}, request)
 
-    async def _forward(self, route: Route, params: Json, request: Request) -> Json:
-        pending = self._selecting.learning.take(_client_of(request))
+    async def _forward(self, route: Route, params: Json, request: Request, *, by_view: bool = False) -> Json:
+        # What a view calls says nothing about the assistant's last selection.
+        pending = None if by_view else self._selecting.learning.take(_client_of(request))
         result = await self._relay.forward(route.upstream, "tools/call", {**params, "name": route.bare_name}, request)
         self._fleet.note_links(route.upstream, result)
+        if route.has_view and not request.anonymous:
+            self._views.note_call(request.client, route)
         if pending and not result.get("isError"):
             await self._selecting.learning.called(pending, route.name)
         return result
@@ -114,16 +126,29 @@ class ToolCalls:
             each for each in fleet.upstreams.values() if name.startswith(f"{each.prefix}{SEPARATOR}")
         ]
         if len(owners) == 1 and owners[0].state != "skipped":
-            try:
-                await owners[0].connected()
-            except UpstreamError as error:
-                raise self._relay.unreachable(owners[0], error) from None
+            await self._reach(owners[0])
         return find_route(fleet.catalog, name)
+
+    async def _find_for_view(self, name: str, request: Request) -> Route | None:
+        fleet = self._fleet
+        if name not in fleet.catalog.routes:
+            await fleet.settle(TOOLS)
+        elif is_offered(fleet.catalog.routes[name], self._mode):
+            return None
+        if route := self._views.find(request.client, name, fleet.catalog):
+            await self._reach(route.upstream)
+        return route and self._views.find(request.client, name, fleet.catalog)
+
+    async def _reach(self, upstream: Upstream) -> None:
+        try:
+            await upstream.connected()
+        except UpstreamError as error:
+            raise self._relay.unreachable(upstream, error) from None
 
 
 def _client_of(request: Request) -> object | None:
     """None for a client over HTTP that has no session, and so can't be told from any other."""
-    return None if request.client is request else request.client
+    return None if request.anonymous else request.client
 
 
 def _answer(structured: Json) -> Json:

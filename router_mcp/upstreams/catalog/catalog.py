@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from router_mcp.config.entries import Program, ServerEntry, matches
 from router_mcp.config.options import Options
+from router_mcp.protocol.apps import APP, MODEL, is_visible_to, view_of, with_view
 from router_mcp.protocol.messages import Json
 from router_mcp.selection.inputs import MAX_TOOLS, NONE, Tool
 from router_mcp.upstreams.catalog.definitions import PROMPTS, TOOLS, Kind
@@ -27,6 +28,8 @@ _SHORTENED_LENGTH = 48
 _ILLEGAL = re.compile(r"[^a-zA-Z0-9_-]")
 
 _PATH = re.compile(r"~?/|[A-Za-z]:[\\/]")
+# Only a wildcard matches it.
+_ANY_NAME = "\0" * 8
 _NEEDS_APPROVAL = "anthropic/requiresUserInteraction"
 
 
@@ -76,6 +79,7 @@ class Route:
     definition: Json
     changed: bool = False
     pinned: bool = False
+    has_view: bool = False
 
     @property
     def bare_name(self) -> str:
@@ -93,21 +97,28 @@ class Route:
 
     @property
     def direct(self) -> bool:
-        """Whether it is called by its own name. Behind a generic call tool, the client can't see which tool runs."""
-        return self.needs_approval
+        """Whether it is called by its own name. Behind a generic call tool, a client won't ask or show a view."""
+        return self.needs_approval or self.has_view
 
     def offered(self) -> Json:
         return {**self.definition, "name": self.name}
 
 
 class Catalog:
-    def __init__(self, upstreams: Sequence[Upstream], options: Options) -> None:
+    def __init__(self, upstreams: Sequence[Upstream], options: Options, *, with_views: bool = False) -> None:
+        """`with_views` says whether a client may be able to show the views of MCP Apps."""
         self.routes: dict[str, Route] = {}
         self.held: dict[str, Route] = {}
+        self.app_only: dict[str, Route] = {}
+        """Tools that are for a server's own views, and that the model must not learn of."""
         self.by_server: dict[str, list[Route]] = {upstream.key: [] for upstream in upstreams}
         self.aliases: dict[str, list[str]] = {upstream.key: [] for upstream in upstreams}
         """By server, every name that the config may use for a tool, allowed or not."""
         self.crowded_out = _crowded_out(upstreams)
+        self.shut_out = {upstream.key for upstream in upstreams if _is_shut_out(upstream, options)}
+        admitted = [upstream for upstream in upstreams if upstream.key not in self.shut_out]
+        self.prompts = {named[0]: Route(*named) for named in _named(admitted, PROMPTS, options, ())}
+        self.resources = ResourceTable(admitted)
         self._by_bare_name: dict[str, list[Route]] = defaultdict(list)
         tools = []
         fitting = [upstream for upstream in upstreams if upstream.key not in self.crowded_out]
@@ -117,23 +128,52 @@ class Catalog:
             self.aliases[upstream.key] += aliases
             if not all(each.permits(*aliases) for each in (upstream.entry.filter, *options.filters)):
                 continue
-            changed = bare_name in upstream.inventory.changed_tools
-            ruled = _under_rules(definition, aliases, upstream.entry, options)
-            route = Route(name, upstream, ruled, changed, matches(options.pinned, *aliases))
-            if changed and options.hold_changed_tools:
+            if (view := view_of(definition)) and self.resources.is_shared_view(view):
+                definition = with_view(definition, self.resources.public_uri(upstream, view))
+            route = Route(
+                name,
+                upstream,
+                _under_rules(definition, aliases, upstream.entry, options),
+                changed=bare_name in upstream.inventory.changed_tools,
+                pinned=matches(options.pinned, *aliases),
+                has_view=with_views and view is not None,
+            )
+            if route.changed and options.hold_changed_tools:
                 self.held[name] = route
-                continue
-            self.routes[name] = route
-            self.by_server[upstream.key].append(route)
-            self._by_bare_name[bare_name].append(route)
-            tools.append(_as_tool(route, aliases, options))
+            elif not is_visible_to(definition, MODEL):
+                self.app_only[name] = route
+            else:
+                self.routes[name] = route
+                self.by_server[upstream.key].append(route)
+                self._by_bare_name[bare_name].append(route)
+                tools.append(_as_tool(route, aliases, options))
         self.tools = tuple(tools)
-        self.prompts = {named[0]: Route(*named) for named in _named(upstreams, PROMPTS, options, ())}
-        self.resources = ResourceTable(upstreams)
+        self.app_servers = {route.upstream.key for route in self.routes.values() if route.has_view}
+        self.app_servers |= {route.upstream.key for route in self.app_only.values()}
+        self.view_helpers = self._view_helpers()
 
     def find(self, name: str) -> list[Route]:
         """The tool with this routed name, or else every tool with this bare name."""
-        return [self.routes[name]] if name in self.routes else self._by_bare_name.get(name, [])
+        if name in self.routes:
+            return [self.routes[name]]
+        return [] if name in self.held else self._by_bare_name.get(name, [])
+
+    def _view_helpers(self) -> dict[str, list[Route]]:
+        """By bare name, the tools that views may call. A client's rule to ask would not know a tool by that name."""
+        helpers = defaultdict(list)
+        for route in (*self.routes.values(), *self.app_only.values()):
+            owner = self.routes.get(route.bare_name) or self.held.get(route.bare_name) or route
+            name_is_free = owner is route and route.bare_name not in OWN_TOOLS
+            for_views = route.upstream.key in self.app_servers and is_visible_to(route.definition, APP)
+            if for_views and name_is_free and not route.needs_approval:
+                helpers[route.bare_name].append(route)
+        return dict(helpers)
+
+
+def _is_shut_out(upstream: Upstream, options: Options) -> bool:
+    """Whether a filter would refuse any tool that the server could have. Then nothing else of it is offered either."""
+    any_tool = _aliases(_ANY_NAME, upstream, _ANY_NAME)
+    return any(each.allow == () or matches(each.deny, *any_tool) for each in (upstream.entry.filter, *options.filters))
 
 
 def _aliases(name: str, upstream: Upstream, bare_name: str) -> tuple[str, ...]:
