@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from router_mcp.engines.chat import EndpointModel, UnusableReply, quoted
+from router_mcp.engines.chat import EndpointModel, UnusableReply, quoted, unfenced
 from router_mcp.selection.decision import with_note
 from router_mcp.selection.inputs import NONE, Turn
 from router_mcp.selection.result import Selection, shorten
@@ -26,6 +26,7 @@ def _ask(fallback: Fallback, request: str, history: Sequence[Turn], first: Selec
     schema = {"type": "object", "properties": {"tool": {"type": "string", "enum": names}}, "required": ["tool"]}
     messages = [{"role": "system", "content": _ROLE}, {"role": "user", "content": question}]
     reply = EndpointModel(fallback).complete(messages, MAX_REPLY_TOKENS, {**schema, "additionalProperties": False}).text
+    reply = unfenced(reply)
     try:
         # Some servers ignore the response format, and their models answer with a bare name.
         return json.loads(reply)["tool"] if reply.startswith("{") else reply.strip("\"'`")
@@ -45,4 +46,5 @@ def second_opinion(fallback: Fallback, request: str, history: Sequence[Turn], fi
     except UnusableReply as error:
         return with_note(first, f"The fallback model failed ({error}), so this is the router's own answer.")
     candidates = (chosen, *(candidate for candidate in first.candidates if candidate is not chosen))
-    return Selection(chosen.name, "selected", chosen.confidence, "fallback", candidates, first.note)
+    answered = replace(first, selected_tool=chosen.name, status="selected", confidence=chosen.confidence)
+    return replace(answered, decided_by="fallback", candidates=candidates)

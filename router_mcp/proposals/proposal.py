@@ -9,6 +9,7 @@ from typing import Any, Literal
 from router_mcp.arguments import ArgumentChecker
 from router_mcp.errors import InputError
 from router_mcp.proposals.calls import Call
+from router_mcp.proposals.schemas import alternatives, items_of, member_of
 from router_mcp.selection.inputs import NONE, Tool, Turn
 
 Status = Literal["proposed", "missing_arguments", "invalid", "none"]
@@ -47,19 +48,25 @@ def folded(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
 
 
-def is_grounded(value: Any, schema: Any, said: str) -> bool:
-    """Free text must be the user's own words. A choice among fixed values can't be checked this way."""
-    if isinstance(value, bool) or (isinstance(schema, Mapping) and ("enum" in schema or "const" in schema)):
+def _is_choice(value: Any, forms: Sequence[Mapping[str, Any]]) -> bool:
+    """Where nothing but fixed values is allowed, a wrong one is left for the schema's check to name."""
+    fixed = [form.get("enum", [form.get("const")]) for form in forms if "enum" in form or "const" in form]
+    is_open = any(form.get("type", "null") != "null" and not {"enum", "const"} & form.keys() for form in forms)
+    return bool(fixed) and (not is_open or any(isinstance(values, list) and value in values for values in fixed))
+
+
+def is_grounded(value: Any, schema: Any, said: str, root: Any = None) -> bool:
+    """Free text must be the user's own words. A choice among fixed values can't be checked this way.
+
+    `root` is the whole schema, which references point into.
+    """
+    forms = alternatives(schema, root)
+    if value is None or isinstance(value, bool) or _is_choice(value, forms):
         return True
     if isinstance(value, list):
-        items = schema.get("items") if isinstance(schema, Mapping) else None
-        return all(is_grounded(each, items, said) for each in value)
+        return all(is_grounded(each, items_of(forms), said, root) for each in value)
     if isinstance(value, dict):
-        inner = schema.get("properties") if isinstance(schema, Mapping) else None
-        return all(
-            is_grounded(each, inner.get(key) if isinstance(inner, Mapping) else None, said)
-            for key, each in value.items()
-        )
+        return all(is_grounded(each, member_of(forms, name), said, root) for name, each in value.items())
     if isinstance(value, int | float) or re.fullmatch(r"\d{1,2}:\d\d", str(value)):
         return bool(_ANY_NUMBER.search(said.casefold()))
     return bool(folded(str(value))) and folded(str(value)) in folded(said)
@@ -75,7 +82,9 @@ def check(call: Call, tools: Sequence[Tool], request: str, history: Sequence[Tur
     given = {name: value for name, value in call.arguments.items() if value is not None}
     if unknown := given.keys() - properties.keys():
         return Proposal("invalid", call, problem=f"the tool has no argument {min(unknown)!r:.100}")
-    kept = {name: value for name, value in given.items() if is_grounded(value, properties[name], said)}
+    kept = {
+        name: value for name, value in given.items() if is_grounded(value, properties[name], said, tool.input_schema)
+    }
     try:
         kept = ArgumentChecker().check(kept, {**(tool.input_schema or {}), "required": []})
     except InputError as error:

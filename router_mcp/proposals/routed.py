@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from router_mcp.engines.chat import ChatModel, Messages, quoted
-from router_mcp.proposals.calls import Call
+from router_mcp.engines.chat import ChatModel, Messages, quoted, unfenced
+from router_mcp.proposals.calls import MAX_DEPTH, Call
 from router_mcp.proposals.proposal import Proposal, check, properties_of
+from router_mcp.proposals.schemas import strict_schema, without_unset
 from router_mcp.selection.inputs import Tool, Turn
 from router_mcp.selection.result import shorten
 
@@ -39,15 +40,12 @@ def argument_messages(tool: Tool, request: str, history: Sequence[Turn]) -> Mess
 
 def decoding_schema(tool: Tool) -> dict[str, Any]:
     """Every argument is asked for and may be null. Under the tool's own schema, a required one would be forced."""
-    nullable = {name: {"anyOf": [schema, {"type": "null"}]} for name, schema in properties_of(tool).items()}
-    shared = {key: value for key, value in (tool.input_schema or {}).items() if key in ("$defs", "definitions")}
-    return {
-        **shared,
-        "type": "object",
-        "properties": nullable,
-        "required": list(nullable),
-        "additionalProperties": False,
-    }
+    return strict_schema(properties_of(tool), tool.input_schema or {})
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels < 0 or any(_is_deeper(each, levels - 1) for each in inner)
 
 
 def propose_routed(model: ChatModel, tool: Tool, request: str, history: Sequence[Turn]) -> Proposal:
@@ -55,9 +53,12 @@ def propose_routed(model: ChatModel, tool: Tool, request: str, history: Sequence
     if properties_of(tool):
         reply = model.complete(argument_messages(tool, request, history), MAX_ARGUMENT_TOKENS, decoding_schema(tool))
         try:
-            arguments = json.loads(reply.text, parse_constant=lambda _: None)
+            arguments = json.loads(unfenced(reply.text), parse_constant=lambda _: None)
         except (ValueError, RecursionError):
             arguments = None
     if not isinstance(arguments, dict):
         return Proposal("invalid", Call(tool.name), problem="the model wrote no whole JSON object")
-    return check(Call(tool.name, arguments), [tool], request, history)
+    if _is_deeper(arguments, MAX_DEPTH):
+        return Proposal("invalid", Call(tool.name), problem=f"a value is nested more than {MAX_DEPTH} levels deep")
+    schema = tool.input_schema or {}
+    return check(Call(tool.name, without_unset(arguments, schema, schema)), [tool], request, history)

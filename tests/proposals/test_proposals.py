@@ -1,5 +1,7 @@
 import json
+from types import SimpleNamespace
 
+import jsonschema
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,8 +10,10 @@ from evaluation.chat_models import open_chat_model
 from evaluation.proposals import strategies
 from evaluation.proposals.scoring import PHONE_CALLS, judge, read_cases
 from router_mcp import InputError, Tool, Turn
+from router_mcp.engines.chat import Completion
 from router_mcp.proposals.calls import Call, parse_call
 from router_mcp.proposals.proposal import check
+from router_mcp.proposals.routed import decoding_schema, propose_routed
 from tests.mocks.clients import StdioClient, text_of
 from tests.mocks.processes import eventually, mock, tool
 
@@ -64,6 +68,69 @@ def test_a_call_is_checked_against_its_schema_and_the_conversation(request_text,
     proposal = check(Call("forecast", arguments), [WEATHER], request_text, [Turn("user", "Is Oslo cold?")])
     assert (proposal.status, proposal.missing) == (status, missing)
     assert not set(missing) & set(proposal.call.arguments)
+
+
+PLACE = {
+    "type": "object",
+    "properties": {
+        "city": {"type": "string", "default": "Rome"},
+        "floor": {"type": ["integer", "null"]},
+        "kind": {"allOf": [{"$ref": "#/definitions/kind"}]},
+        "within": {"$ref": "#/properties/start", "description": "A larger place."},
+    },
+    "required": ["city", "floor"],
+}
+TRIP = {
+    "type": "object",
+    "properties": {
+        "start": PLACE,
+        "stops": {"type": "array", "items": {"oneOf": [{"$ref": "#/properties/start"}, {"type": "string"}]}},
+    },
+    "definitions": {"kind": {"type": "string", "enum": ["home", "work"]}},
+}
+
+
+def objects_in(value):
+    if isinstance(value, dict):
+        yield value
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from objects_in(each)
+
+
+def test_nested_objects_are_asked_for_strictly_and_come_back_in_the_tools_own_form():
+    trip = Tool("trip", "Plan a trip.", input_schema=TRIP)
+    strict = decoding_schema(trip)
+    for part in objects_in(strict):
+        assert not {"default", "oneOf", "allOf"} & part.keys() and ("$ref" not in part or len(part) == 1)
+        if part.get("type") == "object":
+            assert (part["required"], part["additionalProperties"]) == (list(part["properties"]), False)
+    oslo = {"city": "Oslo", "floor": None, "kind": "home", "within": None}
+    written = {"start": oslo, "stops": [{**oslo, "city": "Bergen", "kind": None}, "Voss"]}
+    jsonschema.validate(written, strict)
+    model = SimpleNamespace(complete=lambda *_: Completion(json.dumps(written)))
+    proposal = propose_routed(model, trip, "from my flat in Oslo to Bergen and Voss", ())
+    assert proposal.status == "proposed"
+    assert proposal.call.arguments == {
+        "start": {"city": "Oslo", "floor": None, "kind": "home"},
+        "stops": [{"city": "Bergen", "floor": None}, "Voss"],
+    }
+    assert propose_routed(model, trip, "from Oslo", ()).call.arguments.keys() == {"start"}
+
+
+KEYWORDS = st.sampled_from(["properties", "required", "items", "anyOf", "allOf", "$ref", "enum", "type", "a"])
+SCHEMAS = st.recursive(
+    st.sampled_from([None, 1, True, "a", "object", "#", "#/properties/a", "#/anyOf/9"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYWORDS, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@SEEDED
+@given(SCHEMAS, VALUES)
+def test_any_schema_and_any_answer_give_a_proposal(schema, value):
+    odd = Tool("odd", "", input_schema={"type": "object", "properties": {"a": schema}})
+    model = SimpleNamespace(complete=lambda *_: Completion(json.dumps({"a": value})))
+    assert propose_routed(model, odd, "one", ()).call.name == "odd"
 
 
 def test_the_phone_cases_fit_their_tools_and_the_measures_differ():
