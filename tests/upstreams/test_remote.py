@@ -53,7 +53,7 @@ def client(folder, mocks):
         "moved_away": {"url": f"{mocks['json'].base}/away"},
         "wrong_path": {"url": f"{mocks['modern'].base}/elsewhere"},
     }
-    with StdioClient(folder, servers, "--verbose", env={"TOKEN": TOKEN}) as client:
+    with StdioClient(folder, servers, "--verbose", env={"TOKEN": TOKEN}, parse_float=str) as client:
         yield client
 
 
@@ -100,16 +100,25 @@ def test_a_reply_is_followed_to_where_the_server_has_put_it(client, key):
     [
         ('"result": {"content": [{"type": "text", "text": "cut \\ud83d"}]}', "cut "),
         ('"result": {"content": [{"type": "text", "text": "Latin \xe9"}]}', "Latin "),
+        ('"error": "no such row"', "no such row"),
         ('"result": 7', "can't pass on the server's reply"),
         ('"result": {"content": [', "can't pass on the server's reply"),
         ('"result": {"a": ' + "[" * 500 + "]" * 500 + "}", "can't pass on the server's reply"),
     ],
-    ids=["half an emoji", "not UTF-8", "no object", "cut off", "too deep"],
+    ids=["half an emoji", "not UTF-8", "bare error", "no object", "cut off", "too deep"],
 )
 def test_a_flawed_reply_is_mended_or_fails_its_call_at_once(client, key, reply, said):
     number = client.begin_call(f"{key}__give", result={"raw": f'{{"jsonrpc": "2.0", "id": ID, {reply}}}'})
     assert said in str(client.reply(number))
     assert client.servers()[key]["state"] == "ready"
+
+
+@pytest.mark.parametrize("key", ["says_404", "json", "sse"])
+def test_numbers_come_back_as_they_were_written(client, key):
+    numbers = ["1234567890.123456789012", "1e400", "19.90"]
+    result = f'{{"content": [], "structuredContent": {{"n": [{", ".join(numbers)}]}}}}'
+    given = client.call(f"{key}__give", result={"raw": f'{{"jsonrpc": "2.0", "id": ID, "result": {result}}}'})
+    assert given["structuredContent"] == {"n": numbers}
 
 
 @pytest.mark.parametrize("key", ["says_404", "modern", "sse"])

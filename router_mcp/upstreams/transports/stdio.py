@@ -25,9 +25,9 @@ from router_mcp.protocol.framing import Frame, Framer
 from router_mcp.protocol.link import LineWriter, Link
 from router_mcp.upstreams.transports import windows
 from router_mcp.upstreams.transports.chatter import Chatter
+from router_mcp.upstreams.transports.incoming import messages_of
 from router_mcp.upstreams.transports.processes import SPAWN_OPTIONS, ProcessTrees
 from router_mcp.upstreams.transports.reaper import MARK_VARIABLE
-from router_mcp.upstreams.transports.replies import messages_of
 
 # Facts about the machine. Anything else might be another server's secret.
 _INHERITED = re.compile(

@@ -20,9 +20,10 @@ from mcp_types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPC
 from router_mcp.protocol.failures import NotDelivered, Refused, UpstreamError
 from router_mcp.protocol.framing import Unreadable
 from router_mcp.protocol.link import Link
+from router_mcp.protocol.numbers import unmask_numbers
 from router_mcp.upstreams.transports.chatter import Chatter, server_log
 from router_mcp.upstreams.transports.http.gateway import Gateway, read_body
-from router_mcp.upstreams.transports.replies import messages_in, refusal
+from router_mcp.upstreams.transports.incoming import messages_in, refusal
 
 EVENT_STREAM = "text/event-stream"
 
@@ -147,7 +148,7 @@ class Session(ABC):
 
 def encode(item: SessionMessage) -> bytes:
     message = item.message
-    return message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True)
+    return unmask_numbers(message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True))
 
 
 def media_type(response: httpx2.Response) -> str:
