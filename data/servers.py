@@ -13,7 +13,7 @@ from router_mcp.selection.language import detect
 
 CORPUS = Path(__file__).parent / "corpus"
 
-_SUBSETS = {"p": "plain", "i": "indirect", "a": "agent", "z": "zh", "f": "follow_up"}
+_SUBSETS = {"p": "plain", "i": "indirect", "a": "agent", "g": "general", "z": "zh", "f": "follow_up"}
 _NONE_SECTIONS = {"none:": "near_none", "other:": "far_none"}
 _TOOL = re.compile(r"tool: *([^\s(|]+) *(?:\((.*?)\))? *\|(.*)")
 _LOOSE_ROWS = 40
@@ -73,7 +73,9 @@ def _read_row(key: str, kind: str, text: str, answer: str, section: str | None) 
             raise InputError("a follow-up is `f earlier request | reply | request`")
         history, text = (Turn("user", parts[0]), Turn("assistant", parts[1])), parts[2]
     subset = _SUBSETS[kind] if kind in "zf" else section or _SUBSETS[kind]
-    return Row(key, text, answer, subset=subset, lang="zh" if kind == "z" else detect(text), history=history)
+    # The corpus has two languages, so a Chinese follow-up is known by its script.
+    language = "zh" if kind == "z" or (kind == "f" and detect(text) in ("zh", "ja")) else "en"
+    return Row(key, text, answer, subset=subset, lang=language, history=history)
 
 
 def servers_of(suite: Suite) -> list[Server]:

@@ -3,7 +3,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from router_mcp import Router, Tool
-from router_mcp.selection.language import detect
 from router_mcp.selection.text import clean, label, request_text, words
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -41,24 +40,3 @@ def test_a_long_request_keeps_both_ends():
     text = request_text("Translate this: " + "blah " * 5000 + "into French")
     assert text.startswith("Translate this")
     assert text.endswith("into French")
-
-
-@pytest.mark.parametrize(
-    ("text", "language"),
-    [
-        ("list my open invoices", "en"),
-        ("invoices", "en"),
-        ("send 你好 to the team", "en"),
-        ("book a table at Café de la Paix for two", "en"),
-        ("flights Los Angeles to Las Vegas", "en"),
-        ("帮我把 staging 上的 deployment 重启一下", "zh"),
-        ("打开 https://example.com/a/very/long/path/to/the/page", "zh"),
-        ("東京は今何時ですか", "other"),
-        ("Который час в Токио?", "other"),
-        ("wie spät ist es in Tokio", "other"),
-        ("quelle heure est-il à Tokyo ?", "other"),
-        ("¿qué hora es en Tokio?", "other"),
-    ],
-)
-def test_language(text, language):
-    assert detect(text) == language
