@@ -4,10 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from data.formats import Row
 from router_mcp.selection.inputs import NONE
-from router_mcp.selection.result import Selection
+from router_mcp.selection.result import Selection, json_length
 
 CALIBRATION_BINS = 10
 Z_95 = 1.96
@@ -23,11 +24,24 @@ class Prediction:
     confidence: float | None = None
     # What a generating model wrote.
     text: str = ""
+    # The tools that the answer gives whole, so that they can be called; and its length as JSON.
+    callable: tuple[str, ...] = ()
+    characters: int | None = None
+    is_sure: bool = False
 
     @classmethod
     def of(cls, row: Row, selection: Selection) -> "Prediction":
         ranking = tuple(candidate.name for candidate in selection.candidates)
-        return cls(row, selection.selected_tool, ranking, selection.confidence)
+        answer = selection.to_dict()
+        return cls(
+            row,
+            selection.selected_tool,
+            ranking,
+            selection.confidence,
+            callable=tuple(tool.name for tool in selection.callable_tools()),
+            characters=json_length(answer),
+            is_sure=selection.status == "selected",
+        )
 
     @property
     def is_right(self) -> bool:
@@ -55,13 +69,22 @@ class Share:
 
 @dataclass(frozen=True)
 class Figures:
-    """`first`, `selected` and `top5` count the rows that have a tool, and `none` the others."""
+    """`first`, `selected`, `top5` and `callable` count the rows that have a tool, and `none` the others.
+
+    `needed` counts the steps of tasks, for which one of the right tools is callable. `schemas` and `characters` are
+    means for an answer, and `schemas_a_step` for a step of a task.
+    """
 
     first: Share
     selected: Share
     top5: Share
     none: Share
     calibration_error: float | None
+    callable: Share = Share(0, 0)
+    needed: Share = Share(0, 0)
+    schemas: float | None = None
+    schemas_a_step: float | None = None
+    characters: float | None = None
 
 
 def share(flags: Sequence[bool]) -> Share:
@@ -84,12 +107,22 @@ def figures(predictions: Sequence[Prediction]) -> Figures:
     def in_top(count: int) -> Share:
         return share([any(name in each.row.right for name in each.ranking[:count]) for each in with_tool])
 
+    answers = [each for each in predictions if each.characters is not None]
+    tasks = [each for each in answers if each.row.needs]
+    needed = share([not set(tools).isdisjoint(each.callable) for each in tasks for tools in each.row.needs])
     return Figures(
         first=in_top(1),
         selected=share([each.is_right for each in with_tool]),
         top5=in_top(5),
         none=share([each.is_right for each in predictions if each.row.answer == NONE]),
         calibration_error=calibration_error(predictions),
+        callable=share(
+            [not set(each.row.right).isdisjoint(each.callable) for each in answers if each.row.answer != NONE]
+        ),
+        needed=needed,
+        schemas=fmean(len(each.callable) for each in answers) if answers else None,
+        schemas_a_step=sum(len(each.callable) for each in tasks) / needed.rows if tasks else None,
+        characters=fmean(each.characters or 0 for each in answers) if answers else None,
     )
 
 

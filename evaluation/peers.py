@@ -9,6 +9,7 @@ from data.metrics import Prediction
 from data.offers import offers
 from router_mcp.errors import RouterError
 from router_mcp.selection.inputs import NONE, Tool
+from router_mcp.selection.result import json_length
 
 
 async def _search(tools: tuple[Tool, ...], rows: list[Row]) -> list[Prediction]:
@@ -25,13 +26,18 @@ async def _search(tools: tuple[Tool, ...], rows: list[Row]) -> list[Prediction]:
             name += "_"
         ids[name] = tool.name
         server.add_tool(PeerTool(name=name, description=tool.description, parameters=dict(tool.input_schema or {})))
+    definitions = {tool.name: [tool.name, tool.description, tool.input_schema] for tool in tools}
     predictions = []
     async with Client(server) as client:
         for row in rows:
             found = (await client.call_tool("search_tools", {"query": row.request})).data
             ranking = tuple(ids[name] for name in found.split("\n") if name)
             # It has no `none`; finding nothing is counted as one.
-            predictions.append(Prediction(row, ranking[0] if ranking else NONE, ranking))
+            # Each tool that it finds is given whole.
+            length = json_length([definitions[key] for key in ranking])
+            predictions.append(
+                Prediction(row, ranking[0] if ranking else NONE, ranking, callable=ranking, characters=length)
+            )
     return predictions
 
 

@@ -20,23 +20,30 @@ from evaluation.peers import fastmcp_predictions
 from evaluation.tables import markdown
 from router_mcp import Fallback, Router, Selection, Settings
 from router_mcp.errors import run_command
+from router_mcp.selection.calibration import completed
 from router_mcp.selection.decision import decide
+from router_mcp.selection.request.copies import group_copies
 from router_mcp.state import write_atomically
 
 FORMAT_VERSION = 1
 ABLATIONS = ("encoder", "small_model")
+WITHOUT_STEPS = "joined, without steps"
 
 
 def predict(router: Router, suite: Suite, settings: Settings) -> dict[str, list[tuple[Row, Selection]]]:
     """The router's answers as `joined`, and those of each of its parts alone."""
     keywords, answers = Router(router.calibration), defaultdict(list)
+    calibration = completed(router.calibration)
     for row, tools in tqdm(offers(suite), suite.name, len(suite.rows), disable=None):
-        selection, evidence = router.explain(row.request, tools, row.history, settings=settings)
-        answers["keywords"].append((row, keywords.select(row.request, tools, row.history, settings=settings)))
-        for name in (name for name in ABLATIONS if name in router.calibration):
+        asked = (row.request, tools, row.history)
+        selection, evidence = router.explain(*asked, settings=settings, steps=row.steps)
+        answers["keywords"].append((row, keywords.select(*asked, settings=settings, steps=row.steps)))
+        if row.steps:
+            answers[WITHOUT_STEPS].append((row, router.select(*asked, settings=settings)))
+        for name in (name for name in ABLATIONS if name in calibration):
             # Where the small model is not asked, there is nothing to take away.
-            joined = evidence is not None and evidence.route == "joined"
-            alone = decide(evidence, router.calibration[name], settings.caution) if evidence and joined else selection
+            is_read = evidence is not None and evidence.small_model is not None and not selection.steps
+            alone = decide(evidence, calibration[name], settings.caution) if evidence and is_read else selection
             answers[name].append((row, alone))
         answers["joined"].append((row, selection))
     return answers
@@ -44,19 +51,38 @@ def predict(router: Router, suite: Suite, settings: Settings) -> dict[str, list[
 
 def figures_table(results: dict[str, dict[str, Figures]]) -> list[list[str]]:
     table = [["rows", "with a tool + without", "selector", "first %", "selected %", "top 5 %", "none %", "ECE"]]
+    table[0] += ["callable %", "schemas", "characters", "needed callable %", "schemas a step"]
     for group in results["joined"]:
         for selector, groups in results.items():
-            each = groups[group]
-            error = "" if each.calibration_error is None else f"{each.calibration_error:.3f}"
-            shares = map(str, (each.first, each.selected, each.top5, each.none))
-            table.append([group, f"{each.selected.rows} + {each.none.rows}", selector, *shares, error])
+            if each := groups.get(group):
+                choice = [
+                    *map(str, (each.first, each.selected, each.top5, each.none)),
+                    _rounded(each.calibration_error, 3),
+                ]
+                answer = [str(each.callable), _rounded(each.schemas, 2), _rounded(each.characters, 0)]
+                task = [str(each.needed), _rounded(each.schemas_a_step, 2)]
+                table.append([group, f"{each.selected.rows} + {each.none.rows}", selector, *choice, *answer, *task])
     return table
+
+
+def _rounded(value: float | None, digits: int) -> str:
+    return "" if value is None else f"{value:.{digits}f}"
+
+
+def wrong_copies(suite: Suite, predictions: Sequence[Prediction]) -> int:
+    """The answers that are sure of the right tool on the wrong one of its servers."""
+    firsts = dict(zip(suite.tools, group_copies(list(suite.tools.values())), strict=True))
+    return sum(
+        each.is_sure and not each.is_right and firsts[each.selected] in map(firsts.get, each.row.right)
+        for each in predictions
+    )
 
 
 def save(out: Path, predictions: dict[str, list[Prediction]], results: dict[str, dict[str, Figures]]) -> None:
     lines: Iterable[dict[str, object]] = (
         {"selector": name, "id": p.row.id, "user_request": p.row.request, "answer": p.row.answer}
         | {"selected": p.selected, "right": p.is_right, "confidence": p.confidence, "ranking": p.ranking}
+        | {"callable": p.callable}
         for name, each in predictions.items()
         for p in each
     )
@@ -67,7 +93,7 @@ def save(out: Path, predictions: dict[str, list[Prediction]], results: dict[str,
 
 
 def evaluate(arguments: argparse.Namespace) -> None:
-    settings = Settings(caution=arguments.caution)
+    settings = Settings(caution=arguments.caution, always_read=arguments.always_read)
     fallback = arguments.fallback and Fallback(url=arguments.fallback, model=arguments.fallback_model)
     suites = [read_suite(path) for path in arguments.suites]
     suites = suites or [installations(load_mix(Mix(), None, {"en", "zh"}).validation)]
@@ -78,6 +104,8 @@ def evaluate(arguments: argparse.Namespace) -> None:
         predictions |= {name: [Prediction.of(*answer) for answer in each] for name, each in answers.items()}
         results = {name: by_group(each) for name, each in predictions.items()}
         print(f"## {suite.name}\n\n{markdown(figures_table(results))}\n", flush=True)
+        if len(set(group_copies(list(suite.tools.values())))) < len(suite.tools):
+            print(f"Sure of the wrong copy of a server: {wrong_copies(suite, predictions['joined'])} times\n")
         if arguments.out:
             from evaluation.report import write_report  # only a report needs scikit-learn and matplotlib
 
@@ -93,6 +121,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("suites", nargs="*", type=Path, metavar="SUITE", help="a suite or dataset; default: our held-out servers")
     add("--model", type=Path, metavar="DIR", help="another release than the bundled one")
     add("--caution", type=float, default=Settings().caution, metavar="X")
+    add("--always-read", action="store_true", help="have the small model read every request")
     add("--opaque-names", action="store_true", help="give random names to the tools that have a real description")
     add("--no-peers", action="store_true", help="leave out FastMCP")
     add("--fallback", metavar="URL", help="also report what this OpenAI-compatible endpoint adds")

@@ -12,6 +12,9 @@ from typing import Any
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
+# Each request, with the arguments that an assistant would write for its tool.
+Calls = list[tuple[str, dict[str, Any]]]
+
 
 def make_repository(folder: Path) -> None:
     def git(*arguments: str) -> None:
@@ -32,6 +35,22 @@ async def select(client: Client, request: str) -> dict[str, Any]:
     return dict(answer)
 
 
+async def call(client: Client, name: str, arguments: dict[str, Any]) -> None:
+    result = await client.call_tool("call_tool", {"name": name, "arguments": arguments})
+    for line in "\n".join(getattr(part, "text", "") for part in result.content).strip().splitlines():
+        print(f"  | {line}")
+
+
+async def do_task(client: Client, request: str, steps: Calls) -> None:
+    """One selection gives the tools for every step."""
+    asked = {"user_request": request, "steps": [phrase for phrase, _ in steps]}
+    answer = (await client.call_tool("select_tool", asked)).structured_content
+    print(f"\n> {request}")
+    for step, (_, arguments) in zip(answer["steps"], steps, strict=True):
+        print(f"  {step['step']}: {step['selected_tool']} (confidence {step['confidence']:.2f})")
+        await call(client, step["selected_tool"], arguments)
+
+
 async def wait_for_servers(client: Client) -> None:
     """A person takes longer to type than the servers take to start."""
     while True:
@@ -41,7 +60,7 @@ async def wait_for_servers(client: Client) -> None:
         await asyncio.sleep(0.2)
 
 
-async def show(config: Path, calls: list[tuple[str, dict[str, Any]]]) -> None:
+async def show(config: Path, calls: Calls, task: tuple[str, Calls]) -> None:
     command = ["-m", "router_mcp", "--upstream", str(config)]
     with (config.parent / "router.log").open("w") as log:
         router = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
@@ -50,9 +69,8 @@ async def show(config: Path, calls: list[tuple[str, dict[str, Any]]]) -> None:
             await wait_for_servers(client)
             for request, arguments in calls:
                 name = (await select(client, request))["selected_tool"]
-                result = await client.call_tool("call_tool", {"name": name, "arguments": arguments})
-                for line in "\n".join(getattr(part, "text", "") for part in result.content).strip().splitlines():
-                    print(f"  | {line}")
+                await call(client, name, arguments)
+            await do_task(client, *task)
             await select(client, "Order a large pizza for tonight")
 
 
@@ -69,7 +87,14 @@ def main() -> None:
             ("What time is it in Tokyo right now?", {"timezone": "Asia/Tokyo"}),
             ("Show me the history of commits", {"repo_path": str(repository)}),
         ]
-        asyncio.run(show(config, calls))
+        (repository / "notes.txt").write_text("buy milk\nbuy eggs\n")
+        here = {"repo_path": str(repository)}
+        steps: Calls = [
+            ("show the unstaged changes", here),
+            ("create a new branch", {**here, "branch_name": "eggs"}),
+            ("add notes.txt to the staging area", {**here, "files": ["notes.txt"]}),
+        ]
+        asyncio.run(show(config, calls, ("See what I changed, make a branch for it, and stage it", steps)))
 
 
 if __name__ == "__main__":

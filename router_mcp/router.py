@@ -1,29 +1,42 @@
-"""The selector."""
+"""The selector with its models: what programs and the server use."""
 
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from router_mcp.fallback import second_opinion
+from router_mcp.indexer import Budget, Indexer, Progress
 from router_mcp.release.manifest import BUNDLED, read_manifest
 from router_mcp.selection.cache import Cache
-from router_mcp.selection.calibration import Weights, shortlist_length, with_own_model
-from router_mcp.selection.decision import by_exact_name, decide, in_unread_language
-from router_mcp.selection.evidence import Evidence, keyword_evidence, make_query, model_evidence
+from router_mcp.selection.calibration import Weights, completed, with_own_model
+from router_mcp.selection.decision import as_provisional
+from router_mcp.selection.evidence import Evidence, Query
 from router_mcp.selection.index import Index
-from router_mcp.selection.inputs import MAX_TOOLS, NONE, Tool, Turn, parse_history, parse_request, parse_tools
+from router_mcp.selection.inputs import (
+    NONE,
+    Tool,
+    Turn,
+    parse_history,
+    parse_request,
+    parse_steps,
+    parse_tools,
+)
 from router_mcp.selection.models.ensemble import Models
-from router_mcp.selection.result import Selection
-from router_mcp.selection.settings import Settings
+from router_mcp.selection.request.pasted import own_words
+from router_mcp.selection.result import Selection, Step, json_length
+from router_mcp.selection.selector import Selector
+from router_mcp.selection.settings import Fallback, Settings
 
 Tools = Iterable[Tool | Mapping[str, Any]]
 History = Sequence[Turn | Mapping[str, Any]] | None
 
-# Kept indexes share the vectors of their tools, but not their own tables.
-INDEXED_TOOLS = MAX_TOOLS // 2
+# Indexes are kept up to about this size, which would be so many tools with short definitions.
+INDEX_BYTES = 64 * 2**20
+INDEXED_TOOLS = INDEX_BYTES // 16_000
 
 
 class Router:
@@ -31,7 +44,8 @@ class Router:
 
     def __init__(self, calibration: Mapping[str, Weights], models: Models | None = None) -> None:
         self.calibration, self._models = calibration, models
-        self._indexes: Cache[tuple[Tool, ...], Index] = Cache(INDEXED_TOOLS, lambda index: len(index.tools) + 50)
+        self._indexer = Indexer(models) if models else None
+        self._indexes: Cache[tuple[Tool, ...], Index] = Cache(INDEX_BYTES, _bytes_of)
         self._latest: tuple[object, Index] | None = None
         # One selection uses all of the engine's threads, so two at once would both be slower.
         self._turn = threading.Lock()
@@ -47,7 +61,7 @@ class Router:
         from router_mcp.release.pull import pull
 
         path = None if model is None else Path(model).expanduser()
-        folder = pull(path, backend=backend)
+        folder = pull(path, backend=backend, multilingual=False)
         calibration = read_manifest(folder).calibration
         if path is None or not is_own_gguf(path):
             return cls(calibration, load_models(folder, backend))
@@ -61,51 +75,87 @@ class Router:
         return cls(read_manifest(BUNDLED).calibration)
 
     def select(
-        self, request: str, tools: Tools, history: History = None, *, settings: Settings | None = None
+        self,
+        request: str,
+        tools: Tools,
+        history: History = None,
+        *,
+        settings: Settings | None = None,
+        steps: Sequence[str] | None = None,
+        server: str | None = None,
+        budget: Budget | None = None,
     ) -> Selection:
-        """Choose among `tools`. `history` holds the turns before the request, oldest first."""
-        return self.explain(request, tools, history, settings=settings)[0]
+        """Choose among `tools`. `history` holds the turns before the request, oldest first.
+
+        `steps` has a phrase for each step of the request, and `server` the key or an alias of the only server to
+        choose from. Without a `budget`, tools that are new are all indexed first.
+        """
+        return self.explain(request, tools, history, settings=settings, steps=steps, server=server, budget=budget)[0]
 
     def explain(
-        self, request: str, tools: Tools, history: History = None, *, settings: Settings | None = None
+        self,
+        request: str,
+        tools: Tools,
+        history: History = None,
+        *,
+        settings: Settings | None = None,
+        steps: Sequence[str] | None = None,
+        server: str | None = None,
+        budget: Budget | None = None,
     ) -> tuple[Selection, Evidence | None]:
-        """A selection with the scores behind it, if it took any."""
-        request, turns, index = parse_request(request), parse_history(history), self._index(tools)
+        """A selection with the scores behind it, or behind its first step, if it took any."""
+        request, turns, steps, index = (
+            parse_request(request),
+            parse_history(history),
+            parse_steps(steps),
+            self._index(tools),
+        )
         settings = settings or Settings()
         if not index.tools:
             return Selection(NONE, "none", 1.0, "exact_name", note="No tools are on offer."), None
-        if named := index.mentions.exact(request):
-            return by_exact_name([index.tools[place] for place in named]), None
-        evidence = self._evidence(request, turns, index)
-        selection = decide(evidence, self.calibration[evidence.route], settings.caution)
-        language = evidence.query.language
-        if not (self._models.reads(language) if self._models else language == "en"):
-            selection = in_unread_language(selection)
-        if settings.fallback and selection.confidence < settings.fallback.below:
-            selection = second_opinion(settings.fallback, request, turns, selection)
-        return selection, evidence
+        with ExitStack() as held:
+            missing: list[int] = []
+
+            def prepare(queries: Sequence[Query]) -> bool:
+                assert self._models and self._indexer
+                if budget is None:
+                    self._indexer.complete(index)
+                held.enter_context(self._indexer.selecting())
+                before = index.missing(self._models)
+                hurried = budget is not None and self._indexer.for_queries(index, queries, budget)
+                if index.missing(self._models):
+                    missing.append(before)
+                # Only now: a new catalog must not hold up selections among known ones.
+                held.enter_context(self._turn)
+                if budget:
+                    budget.check()
+                return hurried and bool(missing)
+
+            selector = Selector(index, self._models, completed(self.calibration), settings, prepare)
+            selection, evidence = selector.select(request, turns, steps, server)
+        if settings.fallback:
+            selection = _with_second_opinions(settings.fallback, request, turns, selection, selector)
+        return as_provisional(selection, missing[0]) if missing else selection, evidence
 
     def unindexed(self, tools: Tools) -> int:
         """How many tools a selection would first have to encode."""
-        return self._index(tools).missing(self._models) if self._models else 0
+        return self._indexer.missing(self._index(tools)) if self._indexer else 0
 
-    def warm(self, tools: Tools, stop: threading.Event | None = None) -> None:
+    def index(self, tools: Tools, stop: threading.Event | None = None, progress: Progress | None = None) -> None:
+        """Encode the tools that are new, giving way to selections. What is done is kept on disk, for every router."""
+        if self._indexer:
+            self._indexer.complete(self._index(tools), stop, progress)
+
+    def warm(self, tools: Tools, stop: threading.Event | None = None, progress: Progress | None = None) -> None:
         """Do now what the first selections among these tools would have to."""
         index = self._index(tools)
-        if self._models and index.tools:
-            index.vectors(self._models)
+        if self._models and self._indexer:
+            self._indexer.complete(index, stop, progress)
+            index.products.of_tools  # noqa: B018 (worked out on first use)
             for tool in index.tools:
+                self._indexer.give_way()
                 if (stop and stop.is_set()) or not self._models.small_model.warm(tool):
                     break
-
-    def _evidence(self, request: str, history: tuple[Turn, ...], index: Index) -> Evidence:
-        query = make_query(request, history, index)
-        if not self._models:
-            return keyword_evidence(query, index)
-        # Outside the lock: a new catalog must not hold up selections among known ones.
-        index.vectors(self._models)
-        with self._turn:
-            return model_evidence(query, index, self._models, partial(shortlist_length, self.calibration))
 
     def _index(self, tools: Tools) -> Index:
         if (latest := self._latest) and latest[0] is tools:
@@ -117,3 +167,27 @@ class Router:
         if tools == parsed:  # a tuple of Tools, which can't change behind our back
             self._latest = (tools, index)
         return index
+
+
+def _bytes_of(index: Index) -> int:
+    """Roughly: JSON takes several times its length as Python's objects, and a text's vectors take kilobytes."""
+    definitions = sum(len(tool.description) + json_length(tool.input_schema) for tool in index.tools)
+    return 8 * definitions + 12_000 * len(index.tools) + 100_000
+
+
+def _with_second_opinions(
+    fallback: Fallback, request: str, history: Sequence[Turn], first: Selection, selector: Selector
+) -> Selection:
+    def checked(text: str, selection: Selection) -> Selection:
+        # A doubt between copies of one tool is not the fallback's to settle.
+        names = [candidate.tool.bare_name for candidate in selection.candidates]
+        shares = names.count(names[0]) if selection.status == "ambiguous" else 1
+        if selection.decided_by == "exact_name" or shares * selection.confidence >= fallback.below:
+            return selection
+        second = second_opinion(fallback, text, history, selection)
+        return selector.after_a_second_opinion(second, text) if second.decided_by == "fallback" else second
+
+    if not first.steps:
+        return checked(own_words(request), first)
+    steps = tuple(Step(step.step, checked(step.step, step.selection)) for step in first.steps)
+    return replace(steps[0].selection, steps=steps, small_model_read=first.small_model_read)

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,29 +17,31 @@ from data.formats import Row, Suite, read_suite
 from data.metrics import Prediction, figures
 from data.mix import Mix, load_mix
 from data.offers import offers
+from data.requests import LANGUAGES
 from router_mcp import InputError, Router, Settings
 from router_mcp.errors import run_command
 from router_mcp.release.manifest import read_manifest
-from router_mcp.selection.calibration import Column, features, weighted_sum
+from router_mcp.selection.calibration import OTHER_LANGUAGE, Column, features, weighted_sum
 from router_mcp.selection.decision import decide
 from router_mcp.selection.evidence import CANDIDATES, Evidence
 from router_mcp.selection.inputs import NONE
 from training.config import CONFIGS, Section, positive, read_config
 
-_CONTEXT = ("none", "none_size", "none_few", "none_history", "none_length")
-_KEYWORDS = ("keywords", "name", "server", "none_keywords")
-_ENCODER = ("whole", "tokens", "none_whole", "none_tokens")
+_CONTEXT = ("none", "none_size", "none_few", "none_history", "none_length", "general")
+_NAMED = ("server", "placed", "product", "rival", "tied", "none_absent", "none_absent_place")
+_KEYWORDS = ("keywords", "facet_keywords", "name", "none_keywords", *_NAMED)
+_ENCODER = ("whole", "tokens", "facet", "none_whole", "none_tokens")
 _SMALL_MODEL = ("choice", "verdict", "unread", "none_choice", "none_verdict")
 # For each set of weights, the route whose evidence it is fitted on, and the features that it may use.
 FITS = {
     "joined": ("joined", _CONTEXT + _KEYWORDS + _ENCODER + _SMALL_MODEL),
-    "multilingual": ("multilingual", _CONTEXT + _KEYWORDS + _ENCODER),
+    "multilingual": ("multilingual", (*_CONTEXT, *_KEYWORDS, *_ENCODER, OTHER_LANGUAGE)),
     "keywords": ("keywords", _CONTEXT + _KEYWORDS),
     "encoder": ("joined", _CONTEXT + _KEYWORDS + _ENCODER),
     "small_model": ("joined", _CONTEXT + _SMALL_MODEL),
 }
 # Sharing a word with the request, or being named in it, is never held against a tool, whatever one sample says.
-NEVER_NEGATIVE = ("keywords", "name", "server")
+NEVER_NEGATIVE = ("keywords", "facet_keywords", "facet", "name", "server", "placed", "product")
 RIDGE = 1e-3
 LEAST_FACTOR = 0.1
 FEWEST_ROWS = 20
@@ -50,6 +52,8 @@ class CalibrationConfig(Section):
     # A suite whose tools fill the large catalogs.
     distractors: str | None = None
     rows: int = 3_000
+    # Suites that are whole installations, relative to the repository. They count beside `rows`, unless --rows is given.
+    installations: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -65,14 +69,17 @@ class Sample:
 
     @property
     def answers(self) -> list[str]:
-        return [*(tool.name for tool in self.evidence.tools), NONE]
+        """A tool counts as the right one if one of its copies is, since copies are chosen after the models."""
+        named = ([copy.name for copy in self.evidence.copies_of(tool)] for tool in self.evidence.tools)
+        return [*(next((name for name in names if name in self.row.right), names[0]) for names in named), NONE]
 
 
 def gather(router: Router, suite: Suite) -> Iterator[Sample]:
     keywords = Router(router.calibration)
     for row, tools in tqdm(offers(suite), "validation", len(suite.rows), disable=None):
         for reader in (router, keywords) if row.lang == "en" else (router,):
-            if evidence := reader.explain(row.request, tools, row.history)[1]:
+            selection, evidence = reader.explain(row.request, tools, row.history)
+            if evidence and not selection.steps:
                 yield Sample(row, evidence)
 
 
@@ -120,15 +127,24 @@ def temper(samples: Sequence[Sample], weights: Mapping[str, float]) -> dict[str,
 
 
 def validation_suite(config: CalibrationConfig, suites: Path | None) -> Suite:
-    servers = load_mix(config.data, suites, {"en", "zh"}).validation
+    servers = load_mix(config.data, suites, {"en", *LANGUAGES}).validation
     distractors = read_suite(suites / config.distractors).tools if suites and config.distractors else {}
-    return varied_catalogs(servers, distractors, config.rows)
+    suite = varied_catalogs(servers, distractors, config.rows)
+    for whole in (read_suite(CONFIGS.parent / path) for path in config.installations):
+        rows = tuple(replace(row, candidates=whole.offered(row)) for row in whole.rows if not row.needs)
+        suite = replace(suite, tools={**suite.tools, **whole.tools}, rows=suite.rows + rows)
+    return suite
 
 
 def write_calibration(release: Path, samples: Sequence[Sample]) -> None:
     manifest = read_manifest(release)
     for name, (route, names) in FITS.items():
         chosen = [sample for sample in samples if sample.evidence.route == route]
+        if "choice" in names:
+            # Only the requests that the small model reads when serving, with the shortlists that it then gets.
+            chosen = [sample for sample in chosen if sample.evidence.small_model]
+        if sum(sample.evidence.query.language in LANGUAGES[1:] for sample in chosen) < FEWEST_ROWS:
+            names = tuple(each for each in names if each != OTHER_LANGUAGE)
         if len(chosen) < FEWEST_ROWS:
             print(f"{name}: only {len(chosen)} rows, so its weights stay as they are")
             continue
@@ -141,10 +157,14 @@ def write_calibration(release: Path, samples: Sequence[Sample]) -> None:
 
 def calibrate(release: Path, arguments: argparse.Namespace) -> None:
     config = read_config(arguments.config, CalibrationConfig)
-    suite = validation_suite(config.model_copy(update={"rows": arguments.rows or config.rows}), arguments.suites)
+    if arguments.rows:
+        config = config.model_copy(update={"rows": arguments.rows, "installations": ()})
+    suite = validation_suite(config, arguments.suites)
     if len(suite.rows) < FEWEST_ROWS:
         raise InputError(f"only {len(suite.rows)} held-out rows; raise --rows, or add data to {arguments.config}")
-    write_calibration(release, list(gather(Router.load(release), suite)))
+    # The encoder's weights decide what the small model reads, so a release that has none yet takes two rounds.
+    for _ in range(1 if "encoder" in read_manifest(release).calibration else 2):
+        write_calibration(release, list(gather(Router.load(release), suite)))
 
 
 def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from router_mcp.background import NO_MODEL, models_disabled
+from router_mcp.config.redaction import printable
 from router_mcp.errors import InputError, ModelError
 from router_mcp.release.backends import BACKENDS, ONNX
-from router_mcp.selection.inputs import Tool, parse_request, parse_tools
-from router_mcp.selection.result import Selection
+from router_mcp.selection.inputs import Tool, parse_request, parse_steps, parse_tools
+from router_mcp.selection.result import Selection, shorten
 from router_mcp.selection.settings import Settings
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--upstream", type=Path, action="append", metavar="FILE", help="choose among these servers' tools"
     )
     source.add_argument("--tools", type=Path, metavar="FILE", help="choose among a JSON list of {name, description}")
+    parser.add_argument("--step", action="append", metavar="PHRASE", help="one step of the request; may be repeated")
+    parser.add_argument("--server", metavar="KEY", help="choose only among this server's tools")
     parser.add_argument("--json", action="store_true", help="print the whole answer")
     parser.add_argument("--caution", type=float, metavar="X", help="from 0 (never refuse) to 1 (always); default 0.5")
     parser.add_argument("--model", type=Path, metavar="DIR", help="another release, a prepared folder, or a GGUF file")
@@ -55,8 +58,8 @@ def _load(args: argparse.Namespace) -> tuple["Router", str | None]:
     if models_disabled():
         return Router.keywords(), f"{NO_MODEL} is set"
     try:
-        if not is_pulled(args.model, args.backend):
-            pull(args.model, progress=True, backend=args.backend)
+        if not is_pulled(args.model, args.backend, multilingual=False):
+            pull(args.model, progress=True, backend=args.backend, multilingual=False)
         return Router.load(args.model, backend=args.backend), None
     except ModelError as error:
         # Whoever names a model wants that model's answer, and no other.
@@ -65,16 +68,25 @@ def _load(args: argparse.Namespace) -> tuple["Router", str | None]:
         return Router.keywords(), str(error)
 
 
+def index_with_a_bar(router: "Router", tools: tuple[Tool, ...]) -> None:
+    """A command has no background to leave new tools to."""
+    from tqdm import tqdm
+
+    with tqdm(desc="Indexing", unit="tool", total=len(tools), delay=2, disable=None, leave=False) as bar:
+        router.index(tools, progress=lambda done, _: bar.update(done - bar.n))
+
+
 def run(args: argparse.Namespace) -> None:
     from router_mcp.selection.decision import without_model
 
-    request = parse_request(args.request)
+    request, steps = parse_request(args.request), parse_steps(args.step)
 
     def select(tools: tuple[Tool, ...], settings: Settings) -> Selection:
         if args.caution is not None:
             settings = replace(settings, caution=args.caution)
         router, problem = _load(args)
-        selection = router.select(request, tools, settings=settings)
+        index_with_a_bar(router, tools)
+        selection = router.select(request, tools, settings=settings, steps=steps, server=args.server)
         return without_model(selection, problem) if problem else selection
 
     if args.upstream:
@@ -87,5 +99,7 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(selection.to_dict(), indent=2))
         return
     if selection.note:
-        print(selection.note, file=sys.stderr)
+        print(printable(selection.note), file=sys.stderr)
+    for number, step in enumerate(selection.steps, start=1):
+        print(printable(f"step {number}: {step.selection.selected_tool}, for {shorten(step.step)!r}"), file=sys.stderr)
     print(selection.selected_tool)

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from router_mcp.selection.evidence import SHORTLIST, Evidence
+from router_mcp.selection.facets import is_general
+from router_mcp.selection.request.products import are_rivals
 
 Weights = Mapping[str, float]
 Column = NDArray[np.float64]
@@ -17,6 +19,12 @@ OWN_MODEL_WEIGHT = 0.5
 UNREAD_SHARE = 0.2
 # The small model's choice needs a rival.
 SHORTEST_LIST = 2
+# On held-out servers, the small model changes next to no answer of which the encoder alone is this sure.
+SURE_ALONE = 0.7
+# A release reads the languages beyond English and Chinese if it has a weight for this feature.
+OTHER_LANGUAGE = "none_other_language"
+# For a release whose calibration was fitted before these features existed.
+UNFITTED = {"facet": 6.0, "placed": 1.0, "product": 1.0, "rival": -7.0, "none_absent_place": 1.0}
 
 
 def with_own_model(calibration: Mapping[str, Weights]) -> dict[str, Weights]:
@@ -24,15 +32,37 @@ def with_own_model(calibration: Mapping[str, Weights]) -> dict[str, Weights]:
     return {**calibration, "joined": joined}
 
 
+def completed(calibration: Mapping[str, Weights]) -> dict[str, Weights]:
+    return {name: weights if "rival" in weights else {**UNFITTED, **weights} for name, weights in calibration.items()}
+
+
+def weights_for(calibration: Mapping[str, Weights], evidence: Evidence) -> Weights:
+    unread = evidence.route == "joined" and evidence.small_model is None
+    return calibration["encoder" if unread and "encoder" in calibration else evidence.route]
+
+
+def is_sure_alone(calibration: Mapping[str, Weights], evidence: Evidence) -> bool:
+    """Whether the small model's scores are unlikely to change the encoder's answer."""
+    return bool(probabilities(evidence, calibration["encoder"]).max() >= SURE_ALONE)
+
+
 def features(evidence: Evidence) -> dict[str, Column]:
     """Columns with a value for each candidate and a last one for `none`."""
     count, query = len(evidence.tools), evidence.query
     # More tools bring more lookalikes by chance, so a match means less in a large catalog.
     size = math.log(len(query.allowed))
+    owners = [{copy.server for copy in evidence.copies_of(tool)} for tool in evidence.tools]
+    named, of_each = query.products, evidence.products or [frozenset()] * count
     of_tools: dict[str, ArrayLike] = {
         "keywords": evidence.keywords,
         "name": evidence.name_shares,
-        "server": [tool.server in query.hinted_servers for tool in evidence.tools],
+        "server": [bool(servers & query.hinted_servers) for servers in owners],
+        "placed": [bool(servers & query.placed_servers) for servers in owners],
+        "general": [is_general(tool) for tool in evidence.tools],
+        "product": [bool(products & named.connected) for products in of_each],
+        "rival": [are_rivals(products, named) for products in of_each],
+        "tied": [bool(products) and named.absent_as_a_place for products in of_each],
+        "facet_keywords": np.zeros(count) if evidence.facet_keywords is None else evidence.facet_keywords,
     }
     of_none = {
         "none": 1.0,
@@ -41,9 +71,13 @@ def features(evidence: Evidence) -> dict[str, Column]:
         "none_history": float(bool(query.history)),
         "none_length": math.log1p(len(query.request)) - 4,
         "none_keywords": float(evidence.keywords.max()),
+        OTHER_LANGUAGE: float(query.language not in ("en", "zh")),
+        "none_absent": float(bool(named.absent) and not named.connected),
+        "none_absent_place": float(named.absent_as_a_place and not named.connected),
     }
     if evidence.whole is not None and evidence.by_token is not None:
         of_tools |= {"whole": evidence.whole, "tokens": evidence.by_token}
+        of_tools["facet"] = np.zeros(count) if evidence.facet_gains is None else evidence.facet_gains
         of_none |= {"none_whole": float(evidence.whole.max()), "none_tokens": float(evidence.by_token.max())}
     if scores := evidence.small_model:
         unread = count - len(scores.verdicts)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -18,6 +19,46 @@ MOST_SHARERS = 2
 FEWEST_WORDS = 3
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。]")
+_RUNS = r"\b(?:runs?|exec|executes?|evaluates?|eval|starts?|arbitrary|raw|any)\b(?: [\w/-]+){0,3}? "
+# A tool that runs anything says nothing of the jobs that people have for it, so these stand in for that.
+_JOBS_OF_GENERAL_TOOLS = {
+    re.compile(
+        rf"{_RUNS}(?:shell|terminal|bash|powershell|(?:system|cli|os|remote) commands?|commands?(?= on| in|\.))"
+    ): (
+        "Check the machine's disk space, memory, CPU load and uptime.",
+        "Start, stop or restart a service or a program on the machine.",
+        "Install, update or list packages and dependencies.",
+        "Run a project's tests, build, linter or formatter.",
+        "Compress, unpack, convert, download or checksum files.",
+        "Change permissions, users, environment variables or scheduled jobs.",
+        "Check the network: ping a host, look up DNS, see open ports and certificates.",
+        "See which version of a program is installed.",
+        "Use command-line programs such as git, docker, ssh, curl or ffmpeg.",
+    ),
+    re.compile(rf"{_RUNS}(?:sql|select quer|database quer)"): (
+        "Count the records in a table that meet a condition.",
+        "Compute totals, averages, maximums or top ten lists from the data in the database.",
+        "Find and show rows of a table, such as customers, orders or users.",
+        "Join tables, group rows, or find duplicates and missing values.",
+    ),
+    re.compile(rf"{_RUNS}(?:sql|insert, update|database quer)(?!.*read.only)"): (
+        "Add, change or remove rows of a table.",
+        "Create or alter tables, columns, indexes and views.",
+    ),
+    re.compile(rf"{_RUNS}(?:python|code)\b"): (
+        "Calculate a number, a date or a statistic.",
+        "Parse, convert, encode or hash text and data.",
+        "Generate random values, simulate something, or plot data.",
+    ),
+    re.compile(rf"{_RUNS}javascript\b.*\b(?:page|browser)\b"): (
+        "Read or count the elements, styles, cookies or storage of the open page.",
+        "Scroll the open page, or change its contents.",
+    ),
+    re.compile(r"\b(?:send|make|perform|any)s?\b(?: \w+){0,2} https? requests?\b"): (
+        "Call an API endpoint or a webhook at a URL.",
+        "Check a URL's status code, headers or redirects.",
+    ),
+}
 # An enum under one of these names lists what the tool does; any other lists what it does it to, or how.
 _ACTION_WORDS = frozenset({"action", "operation", "op", "method", "command", "mode", "event", "task", "function"})
 
@@ -27,7 +68,21 @@ def facets_of(tools: Sequence[Tool]) -> list[tuple[str, ...]]:
     found = [tuple(dict.fromkeys(text[:FACET_CHARS] for text in _texts(tool))) for tool in tools]
     pairs = {(tool.bare_name, text) for tool, texts in zip(tools, found, strict=True) for text in texts}
     sharers = Counter(text for _, text in pairs)
-    return [tuple(islice((text for text in texts if sharers[text] <= MOST_SHARERS), MOST_FACETS)) for texts in found]
+    return [
+        (*_general_jobs(tool.bare_name, tool.description[:READ_WELL_CHARS]), *own[:MOST_FACETS])
+        for tool, own in zip(tools, ([t for t in texts if sharers[t] <= MOST_SHARERS] for texts in found), strict=True)
+    ]
+
+
+def is_general(tool: Tool) -> bool:
+    """Whether it runs any command, query or code, and so can do much that its description doesn't say."""
+    return bool(_general_jobs(tool.bare_name, tool.description[:READ_WELL_CHARS]))
+
+
+@lru_cache(maxsize=4_096)
+def _general_jobs(name: str, description: str) -> tuple[str, ...]:
+    said = f"{' '.join(words(name))}. {clean(description).lower()}"
+    return tuple(job for pattern, jobs in _JOBS_OF_GENERAL_TOOLS.items() if pattern.search(said) for job in jobs)
 
 
 def _texts(tool: Tool) -> Iterator[str]:

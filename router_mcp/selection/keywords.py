@@ -5,12 +5,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from textwrap import wrap
 
 import numpy as np
 from numpy.typing import NDArray
 
 from router_mcp.selection.inputs import Tool
-from router_mcp.selection.text import label, tool_text, words
+from router_mcp.selection.text import READ_CHARS, label, tool_text, words
 
 K1, B = 1.2, 0.6
 
@@ -39,15 +40,24 @@ def terms(text: str) -> list[str]:
     return [term for word in words(text) for term in _word_terms(word)]
 
 
+def _all_terms(text: str) -> list[str]:
+    """`terms` stops where the models do."""
+    return [term for part in wrap(text, READ_CHARS) for term in terms(part)] if len(text) > READ_CHARS else terms(text)
+
+
 class KeywordIndex:
-    def __init__(self, tools: Sequence[Tool]) -> None:
+    def __init__(self, tools: Sequence[Tool], other_texts: Sequence[str] | None = None) -> None:
+        """`other_texts`, one for each tool, are indexed instead of the tools' own."""
         self._labels = [terms(label(tool)) for tool in tools]
-        # The name counts twice: it is the part that its author chose most carefully.
-        texts = [
-            [*name, *terms(tool_text(tool)), *terms(" ".join(tool.examples))]
-            for name, tool in zip(self._labels, tools, strict=True)
-        ]
-        mean_length = max(sum(map(len, texts)) / max(len(texts), 1), 1)
+        if other_texts is None:
+            # The name counts twice: it is the part that its author chose most carefully.
+            texts = [
+                [*name, *terms(tool_text(tool)), *terms(" ".join(tool.examples))]
+                for name, tool in zip(self._labels, tools, strict=True)
+            ]
+        else:
+            texts = [_all_terms(text) for text in other_texts]
+        mean_length = max(sum(map(len, texts)) / max(sum(map(bool, texts)), 1), 1)
         postings: dict[str, list[tuple[int, float]]] = defaultdict(list)
         for place, text in enumerate(texts):
             damping = K1 * (1 - B + B * len(text) / mean_length)

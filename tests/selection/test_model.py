@@ -26,6 +26,7 @@ BILLING = [
     Tool("delete_contact", "Delete a contact from the address book."),
     Tool("get_weather", "The weather forecast for a city."),
 ]
+ALWAYS = Settings(always_read=True)
 REQUESTS = ["I'm freezing in here", "find somewhere to charge", "call my sister", "write a limerick about cats"]
 
 
@@ -44,7 +45,7 @@ def test_an_opaque_name_is_chosen_by_its_description(real_router):
 
 
 @pytest.mark.parametrize("request_", ["Book a table for two at an Italian restaurant", "Send an email to my landlord"])
-def test_none_still_lists_candidates_but_no_schemas(real_router, request_):
+def test_a_sure_none_still_lists_candidates_but_no_schemas(real_router, request_):
     answer = real_router.select(request_, [replace(tool, input_schema={"type": "object"}) for tool in TWO]).to_dict()
     assert (answer["selected_tool"], answer["status"], answer["decided_by"]) == ("none", "none", "model")
     assert [sorted(each) for each in answer["candidates"]] == [["confidence", "description", "name", "read_only"]] * 2
@@ -81,7 +82,22 @@ def test_the_longest_prompt_is_read_with_and_without_the_cache(models):
 
 def test_the_small_model_reads_fewer_tools_when_the_encoder_is_sure(real_router):
     requests = ("will it rain tomorrow?", "write a sonnet about my cat")
-    assert [len(real_router.explain(each, CAR)[1].small_model.verdicts) for each in requests] == [2, 6]
+    read = [real_router.explain(each, CAR, settings=ALWAYS)[1].small_model for each in requests]
+    assert [len(scores.verdicts) for scores in read] == [2, 6]
+
+
+def test_the_small_model_is_left_out_when_the_encoder_is_sure_alone(real_router):
+    sure, unsure = (real_router.select(each, BILLING).to_dict() for each in ("list Acme's invoices", "delete Acme"))
+    assert (sure["decided_by"], sure["small_model_read"], unsure["small_model_read"]) == ("model", False, True)
+    assert real_router.select("list Acme's invoices", BILLING, settings=ALWAYS).small_model_read
+
+
+def test_questions_that_share_a_pass_score_as_they_do_alone(models):
+    asked = [(request, (), CAR[place : place + 3]) for place, request in enumerate(REQUESTS)]
+    for together, each in zip(models.small_model.score_together(asked), asked, strict=True):
+        alone = models.small_model.score(*each)
+        assert together.verdicts == pytest.approx(alone.verdicts, abs=0.5)
+        assert together.choices == pytest.approx(alone.choices, abs=0.5)
 
 
 def test_tools_with_one_name_are_told_apart(real_router):
@@ -90,7 +106,7 @@ def test_tools_with_one_name_are_told_apart(real_router):
         Tool("b__search", "Search for cooking recipes by ingredient.", server="b", bare_name="search"),
     ]
     for request, place in (("I need a plane from Oslo to Rome", 0), ("what can I cook with leeks", 1)):
-        selection, evidence = real_router.explain(request, tools)
+        selection, evidence = real_router.explain(request, tools, settings=ALWAYS)
         assert selection.selected_tool == tools[place].name
         assert evidence.tools[evidence.small_model.verdicts.argmax()] == tools[place]
 

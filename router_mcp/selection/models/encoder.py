@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +50,14 @@ class Encoder:
     def request(self, request: str, history: Sequence[Turn] = ()) -> RequestVectors:
         return RequestVectors(*self._engine.encode(self._prompt.request(request, history)))
 
+    def requests(self, asked: Sequence[tuple[str, Sequence[Turn]]]) -> list[RequestVectors]:
+        """Several requests, each with its history, which share their passes through the model."""
+        return [RequestVectors(*each) for each in self._engine.encode_all([self._prompt.request(*a) for a in asked])]
+
+    @cached_property
+    def width(self) -> int:
+        return len(self.request("").whole)
+
     def _look_up(self, texts: Sequence[Tool | str]) -> tuple[list[tuple[bytes, list[int]]], dict[bytes, bytes]]:
         inputs = [self._prompt.request(text) if isinstance(text, str) else self._prompt.tool(text) for text in texts]
         keys = [hashlib.sha256(f"{self._identity}{tokens}".encode()).digest()[:16] for tokens in inputs]
@@ -62,22 +71,26 @@ class Encoder:
         wanted, known = self._look_up(texts)
         return sum(key not in known for key, _ in wanted)
 
+    def stored(self, texts: Sequence[Tool | str]) -> list[ToolVectors | None]:
+        """The vectors of those that have been encoded before."""
+        wanted, known = self._look_up(texts)
+        return [_unpack(known[key], len(tokens)) if key in known else None for key, tokens in wanted]
+
     def vectors(self, texts: Sequence[Tool | str]) -> list[ToolVectors]:
         """The vectors of tools and of example requests."""
         wanted, known = self._look_up(texts)
-        new = [(key, tokens) for key, tokens in wanted if key not in known]
+        new = list({key: tokens for key, tokens in wanted if key not in known}.items())
         for start in range(0, len(new), STORE_EVERY):
-            computed = {
-                key: self._cache.get(key) or self._cache.put(key, self._compute(tokens))
-                for key, tokens in new[start : start + STORE_EVERY]
-            }
+            part = dict(new[start : start + STORE_EVERY])
+            encoded = zip(part, self._engine.encode_all(list(part.values())), strict=True)
+            computed = {key: self._cache.put(key, _pack(whole, tokens)) for key, (whole, tokens, _) in encoded}
             self._store.write(computed)
             known |= computed
         return [_unpack(known[key], len(tokens)) for key, tokens in wanted]
 
-    def _compute(self, text: list[int]) -> bytes:
-        whole, tokens, _ = self._engine.encode(text)
-        return (tokens * TOKEN_SCALE).round().clip(-127, 127).astype(np.int8).tobytes() + whole.astype("<f2").tobytes()
+
+def _pack(whole: NDArray[np.float32], tokens: NDArray[np.float32]) -> bytes:
+    return (tokens * TOKEN_SCALE).round().clip(-127, 127).astype(np.int8).tobytes() + whole.astype("<f2").tobytes()
 
 
 def _unpack(packed: bytes, length: int) -> ToolVectors:

@@ -20,6 +20,9 @@ class Models:
     def reads(self, language: Language) -> bool:
         return language == "en" or (language == "zh" and self._load_multilingual is not None)
 
+    def is_loaded(self, language: Language) -> bool:
+        return language == "en" or self._load_multilingual is None or self._multilingual is not None
+
     def encoder(self, language: Language) -> Encoder:
         if language == "en" or self._load_multilingual is None:
             return self._encoder

@@ -7,6 +7,7 @@ from typing import Literal
 
 from router_mcp.config.redaction import printable
 from router_mcp.protocol.messages import Json
+from router_mcp.selection.inputs import MAX_STEPS
 from router_mcp.selection.result import shorten
 from router_mcp.upstreams.catalog.catalog import Route
 from router_mcp.upstreams.fleet import Fleet
@@ -20,9 +21,9 @@ OWN_TOOLS_BY_MODE: dict[Mode, tuple[str, ...]] = {
 }
 
 _NEXT_STEP = {
-    "select": "Then run it: with call_read_tool if it is read_only, otherwise with call_tool.",
+    "select": "Run a tool with call_read_tool if it is read_only, otherwise with call_tool.",
     "route": "This router only chooses tools; it can't run them.",
-    "all": "Then call that tool by its name.",
+    "all": "Call a tool by its name.",
 }
 _READS = {"readOnlyHint": True}
 _CALL_SCHEMA = {
@@ -56,7 +57,14 @@ _DEFINITIONS: dict[str, Json] = {
         "inputSchema": {
             "type": "object",
             "properties": {
-                "user_request": {"type": "string", "description": "One step to be done, in plain words."},
+                "user_request": {"type": "string", "description": "The whole task, in English if you can."},
+                "steps": {
+                    "type": "array",
+                    "description": "A short English phrase for every step that needs a tool. Send them all at once.",
+                    "items": {"type": "string"},
+                    "maxItems": MAX_STEPS,
+                },
+                "server": {"type": "string", "description": "Only if the user said which: a server's name or alias."},
                 "history": _list_of("Earlier turns, if the request depends on them.", "role", "content"),
                 "tools": _list_of("Leave out, unless the choice is among other tools.", "name", "description"),
             },
@@ -88,6 +96,17 @@ _DEFINITIONS: dict[str, Json] = {
 
 _DEFINITIONS["propose_call"] = {
     **_DEFINITIONS["select_tool"],
+    "inputSchema": {
+        **_DEFINITIONS["select_tool"]["inputSchema"],
+        "properties": {
+            **{
+                name: each
+                for name, each in _DEFINITIONS["select_tool"]["inputSchema"]["properties"].items()
+                if name != "steps"
+            },
+            "user_request": {"type": "string", "description": "One step to be done, in plain words."},
+        },
+    },
     "description": "Like select_tool, but also writes the call's arguments from the request, and names those that "
     "are missing. It runs nothing: check the proposal before you call it.",
 }
@@ -98,24 +117,39 @@ def own_tools(fleet: Fleet, mode: Mode) -> tuple[str, ...]:
 
 
 def instructions(fleet: Fleet, mode: Mode) -> str:
-    return with_overview(
+    own = with_overview(
         "The tools of the user's servers are behind this router. For a task that one of them may cover, call "
-        f"select_tool before you try a shell or the web, or say that you can't. {_NEXT_STEP[mode]}",
+        "select_tool once, with all of the task's steps, before you try a shell or the web, or say that you can't. "
+        f"{_NEXT_STEP[mode]}",
         fleet,
+    )
+    return own + _upstream_instructions(fleet, mode)
+
+
+def _upstream_instructions(fleet: Fleet, mode: Mode) -> str:
+    """Of the servers with a tool that the assistant can call without ever selecting it."""
+    return "".join(
+        f"\n\nInstructions of the server {printable(key)}, for its own tools only:\n{text}"
+        for key, upstream in fleet.upstreams.items()
+        if (text := upstream.inventory.offer.instructions)
+        and any(is_offered(route, mode) for route in fleet.catalog.by_server[key])
     )
 
 
 def is_offered(route: Route, mode: Mode) -> bool:
     # Behind a generic call tool, the client would never see that it has to ask its user.
-    return mode == "all" or (mode == "select" and (route.pinned or route.needs_approval))
+    return mode == "all" or (mode == "select" and (route.pinned or route.direct))
 
 
 def offered_tools(fleet: Fleet, mode: Mode) -> list[Json]:
     description = with_overview(
-        "Find the right tool for a task among the servers below. Returns its name and input schema, or none if "
-        f"nothing fits, with the nearest candidates. It runs nothing. {_NEXT_STEP[mode]}",
+        "Find the tools for a task among the servers below. Ask once, with all of its steps: the answer has the "
+        "likely tools for each, with their input schemas, or none if nothing fits. It runs nothing. "
+        f"{_NEXT_STEP[mode]} Don't select again for a tool whose schema you have.",
         fleet,
     )
+    # Here too, since many clients ignore a server's instructions, and the handshake can't wait for new servers.
+    description += _upstream_instructions(fleet, mode)
     # Claude Code would otherwise hide these behind a search of its own.
     meta = {"anthropic/alwaysLoad": True}
     own = [
@@ -132,7 +166,11 @@ def with_overview(text: str, fleet: Fleet) -> str:
     """
     catalog = fleet.catalog
     servers = [
-        (shorten(printable(key), 40), each.entry.description, _topics(key, catalog.by_server[key]))
+        (
+            shorten(printable(" or ".join((key, *each.entry.aliases))), 60),
+            each.entry.description,
+            _topics(key, catalog.by_server[key]),
+        )
         for key, each in fleet.upstreams.items()
         # A server whose tools are all denied is not worth naming.
         if catalog.by_server[key] or each.state in ("starting", "down")

@@ -1,8 +1,11 @@
 """Answers `select_tool` and POST /v1/select."""
 
+import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import anyio
@@ -12,12 +15,13 @@ from router_mcp.background import BackgroundRouter
 from router_mcp.config.redaction import redact
 from router_mcp.errors import InputError, RouterError
 from router_mcp.protocol.messages import Json
-from router_mcp.selection.inputs import parse_request
+from router_mcp.selection.inputs import parse_request, parse_steps
 from router_mcp.selection.result import Selection, shorten
 from router_mcp.serving.limits import MAX_WAITING_SELECTIONS
 from router_mcp.serving.metrics import Metrics
+from router_mcp.serving.tools.briefing import Briefing
 from router_mcp.serving.tools.corrections import Learning
-from router_mcp.upstreams.availability import mark_availability
+from router_mcp.upstreams.availability import mark_availability, without_tools
 from router_mcp.upstreams.catalog.catalog import Catalog
 from router_mcp.upstreams.catalog.definitions import TOOLS
 from router_mcp.upstreams.fleet import Fleet
@@ -25,6 +29,7 @@ from router_mcp.upstreams.fleet import Fleet
 # More than one, so that a slow fallback model doesn't hold up every other selection.
 _THREADS = 4
 _RECENT = 50
+_CONTEXT_KEYS = ("history", "tools", "available_tools", "server")
 _TOOLS_FRESH_SECONDS = 30.0
 
 
@@ -37,10 +42,12 @@ class Selecting:
         self.router = router
         self.recent: deque[Json] = deque(maxlen=_RECENT)
         self.learning = Learning(fleet)
+        self._briefing = Briefing(fleet)
         self._fleet = fleet
         self._metrics = metrics
         self._caution = caution
         self._threads = anyio.CapacityLimiter(_THREADS)
+        self._running = threading.Semaphore(_THREADS)
         self._waiting = 0
         self._started = False
 
@@ -57,9 +64,12 @@ class Selecting:
 
     async def select(self, arguments: Any, client: object | None = None) -> Json:
         selection = await self.choose(arguments)
-        standalone = not any(arguments.get(key) for key in ("history", "tools", "available_tools"))
+        # After a task, it is unknown which of its steps a call is for.
+        standalone = not selection.steps and not any(arguments.get(key) for key in _CONTEXT_KEYS)
         self.learning.selected(client, arguments["user_request"], selection, standalone=standalone)
-        return selection.to_dict()
+        if _brought_tools(arguments) is not None:
+            return selection.to_dict()
+        return self._briefing.answer(selection, client)
 
     async def choose(self, arguments: Any) -> Selection:
         if not isinstance(arguments, dict):
@@ -80,29 +90,41 @@ class Selecting:
         return selection
 
     async def _select(self, request: str, arguments: Json) -> Selection:
-        history = from_json_text(arguments.get("history"))
-        tools = next((arguments[key] for key in ("tools", "available_tools") if arguments.get(key) is not None), None)
-        if tools is not None:
-            selection = await self._run(request, tools := from_json_text(tools), history)
+        # Assistants fill in every optional argument, if only with an empty string.
+        history, steps, server = (
+            None if arguments.get(key) == "" else arguments.get(key) for key in ("history", "steps", "server")
+        )
+        asked = {"history": from_json_text(history), "steps": parse_steps(from_json_text(steps)), "server": server}
+        if (tools := _brought_tools(arguments)) is not None:
+            selection = await self._run(request, tools := from_json_text(tools), asked)
             advice = '"tools" was empty; leave it out to choose among the connected servers.'
             return selection if tools else replace(selection, note=advice)
         await self._fleet.settle(TOOLS)
         await self._fleet.refresh(TOOLS, older_than=_TOOLS_FRESH_SECONDS, wait=0)
+        if server is not None and (answer := without_tools(server, self._fleet)):
+            return answer
         catalog = self._fleet.catalog
-        selection = await self._run(request, catalog.tools, history)
+        selection = await self._run(request, catalog.tools, asked)
         # The first selection waits seconds for the model, in which slow servers list their tools.
-        if self._fleet.catalog is not catalog:
+        if self._fleet.catalog.tools != catalog.tools:
             catalog = self._fleet.catalog
-            selection = await self._run(request, catalog.tools, history)
+            selection = await self._run(request, catalog.tools, asked)
         return mark_availability(selection, request, self._fleet, catalog)
 
-    async def _run(self, request: str, tools: Any, history: Any) -> Selection:
-        settings = self._fleet.context.options.settings
+    async def _run(self, request: str, tools: Any, asked: Json) -> Selection:
+        settings, cancelled = self._fleet.context.options.settings, threading.Event()
         if self._caution is not None:
             settings = replace(settings, caution=self._caution)
-        return await anyio.to_thread.run_sync(
-            lambda: self.router.select(request, tools, history=history, settings=settings), limiter=self._threads
-        )
+        select = partial(self.router.select, request, tools, settings=settings, cancelled=cancelled, **asked)
+        try:
+            return await anyio.to_thread.run_sync(self._in_turn, select, abandon_on_cancel=True, limiter=self._threads)
+        finally:
+            cancelled.set()
+
+    def _in_turn(self, select: Callable[[], Selection]) -> Selection:
+        """A cancelled selection's thread runs on for a moment, and still counts."""
+        with self._running:
+            return select()
 
     def _remember(self, request: str, selection: Selection, seconds: float) -> None:
         self._metrics.count_selection(selection, seconds)
@@ -117,3 +139,7 @@ class Selecting:
                 "milliseconds": round(seconds * 1000),
             }
         )
+
+
+def _brought_tools(arguments: Json) -> Any:
+    return next((arguments[key] for key in ("tools", "available_tools") if arguments.get(key) is not None), None)

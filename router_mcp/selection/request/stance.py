@@ -1,0 +1,103 @@
+"""How a request speaks of a tool, a server or a product: it wants it, rules it out, or mentions it in passing."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from router_mcp.selection.request.clauses import asks, clauses, quotations
+
+Stance = Literal["wanted", "refused", "passing"]
+
+# No phrase is longer than this, and looking further would make a long request slow.
+_REACH = 240
+_PHRASE_BREAK = re.compile(
+    r"[,;:.!?](?=\s|$)|[\n()，。；]|\s[-–—]\s|(?<!anywhere)(?<!anything)(?<!everywhere)(?<!all) (?:but|so|then|yet) "
+    r"|(?= and (?:not|never|don't|do not|leave)\b)",
+    re.IGNORECASE,
+)
+_SMALL_WORDS = r"(?:\s+(?:on|in|at|to|from|for|of|with|against|into|via|the|my|our|it|that|this|tool|one))*[\s`\"']*$"
+_RULED_OUT_BEFORE = re.compile(
+    r"(?:\b(?:not|never|no|nor|except|excluding|instead of|rather than|other than|without|avoid|avoiding|skip|forget"
+    r"|ignore|never mind|(?:anywhere|anything|everywhere|all) but|keep(?:ing)? (?:it |this |that )?(?:off|out|away)"
+    r"|stay (?:off|out|away)|hands off|nicht|pas|não)(?:\s+(?:use|using|touch|touching|call|calling|mean|want))?"
+    rf"|n't\s+(?:use|touch|call|mean|want|need)|\bnon-|不要(?:用|在|动)?|不是|别(?:用|在|动)){_SMALL_WORDS}",
+    re.IGNORECASE,
+)
+_FORBIDDING = re.compile(r"\s*(?:and |please |but )*(?:don't|do not|never)\s+(?!forget|worry|know)", re.IGNORECASE)
+_RULED_OUT_AFTER = re.compile(
+    r"[`\"']?(?:\s+[\w-]+)?\s+(?:alone|untouched|out of (?:it|this)|(?:can |should |must )?(?:stays?|remains?)\b"
+    r"|as it is|won't help|is off[- ]limits)",
+    re.IGNORECASE,
+)
+# "It is not on staging" reports something, and forbids nothing.
+_REPORTING = re.compile(r"(?:\b(?:is|are|was|were|exists?|works?|but)|'s|'re) (?:not|no)\b", re.IGNORECASE)
+_SUBORDINATE = re.compile(
+    r"\w\s+\S+(?<! of)(?<! to)(?<! in)(?<! on)(?<! for)\s+that\b"
+    r"|\w\s+(?:about|regarding|saying|says|titled|called|named|mention\w*|because|since|which|like|as|before|after"
+    r"|until|unless|compar\w+|matches|(?:i|we) (?!need|want|mean|think))(?:\b|(?<= ))"
+    r"|^\s*(?:because|since|like|as|unlike|same as|after|before|once|though|although)\b",
+    re.IGNORECASE,
+)
+# With no verb, as in "On staging," or "the office one", a phrase completes the order beside it.
+_FRAGMENT = re.compile(
+    r"\s*(?:(?:and|but|only|just|please|this time|now) )*(?:(?:on|in|at|to|for|from|against|under|with|via) )?"
+    r"(?:(?:the|my|our) )?§(?: [\w-]+)?(?: (?:please|only|instead|this time))?\s*$",
+    re.IGNORECASE,
+)
+_REFUSING_PHRASE = re.compile(
+    r"(?:^|[,;.(]| (?=but|and|instead|rather|without))\s*(?:but |and )?"
+    r"(?:(?:not|never|never mind|don't touch|do not touch|without touching|instead of|rather than|skip)"
+    r"(?: [\w'-]+){1,4}(?=[,;.:!?)]|$)|leav(?:e|ing) (?:[\w-]+ ){1,3}(?:alone|untouched|out of it)(?: and)?)",
+    re.IGNORECASE,
+)
+_AS_A_PLACE = re.compile(
+    r"(?:\b(?:on|in|at|to|from|into|onto|under|against|via|through|using|use|with|inside|within|across|for|of)\s+"
+    r"(?:(?:the|my|our|your|a|an)\s+)?|\b(?:my|our)\s+|在|用|到)$",
+    re.IGNORECASE,
+)
+
+
+@lru_cache(maxsize=8)
+def _quotations(text: str) -> list[tuple[int, int]]:
+    return quotations(text)
+
+
+@lru_cache(maxsize=8)
+def _has_an_order(text: str) -> bool:
+    return any(clause.asks for clause in clauses(text))
+
+
+def _phrase(text: str, start: int, end: int) -> tuple[str, str]:
+    before, after = text[max(start - _REACH, 0) : start], text[end : end + _REACH]
+    return _PHRASE_BREAK.split(before.replace("’", "'"))[-1], _PHRASE_BREAK.split(after.replace("’", "'"))[0]
+
+
+def stance(text: str, start: int, end: int, *, statements_count: bool = False) -> Stance:
+    """Towards `text[start:end]`. A statement only sets the scene for what is asked, unless `statements_count`."""
+    if any(left < start and end < right and right - left > end - start + 4 for left, right in _quotations(text)):
+        return "passing"
+    before, after = _phrase(text, start, end)
+    if _REPORTING.search(before) and _RULED_OUT_BEFORE.search(before):
+        return "passing"
+    if _RULED_OUT_BEFORE.search(before) or _FORBIDDING.match(before) or _RULED_OUT_AFTER.match(after):
+        return "refused"
+    if _SUBORDINATE.search(before):
+        return "passing"
+    phrase = f"{before}{text[start:end]}{after}"
+    is_all = len(phrase) + 2 >= len(text)
+    is_question = text[end + len(after) :].startswith("?")
+    is_fragment = bool(_FRAGMENT.match(f"{before}§{after}")) or not phrase.isascii()
+    if statements_count or is_all or is_question or is_fragment or asks(phrase):
+        return "wanted"
+    # A request need not be an order, but beside one a statement only sets the scene.
+    return "passing" if _has_an_order(text) else "wanted"
+
+
+def without_refusals(request: str) -> str:
+    """The models take no notice of "not", so what is ruled out would only distract them."""
+    return rest if len((rest := _REFUSING_PHRASE.sub(" ", request).strip(" ,;")).split()) > 1 else request
+
+
+def is_a_place(text: str, start: int) -> bool:
+    """Whether what begins at `start` is where something should be done, as in "on staging" or "my Dropbox"."""
+    return bool(_AS_A_PLACE.search(text[max(start - 24, 0) : start]))
