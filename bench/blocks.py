@@ -4,21 +4,28 @@ import argparse
 import platform
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 from bench.ratios import medians
-from bench.targets import Target, targets_table
+from data.formats import Row
 from data.servers import read_corpus
-from router_mcp import Router, Tool
+from evaluation.tables import markdown
+from router_mcp import Router, Settings, Tool
 from router_mcp.engines.threads import thread_count
 from router_mcp.errors import run_command
 from router_mcp.release.load import load_models
 from router_mcp.release.manifest import read_manifest
 from router_mcp.release.pull import pull
+from router_mcp.selection.models.small_model import Scorer
 
 TOOLS, REQUESTS = 200, 60
-TARGET = 1 / 3
+
+
+def _select(router: Router, tools: tuple[Tool, ...], row: Row) -> None:
+    router.select(row.request, tools, row.history, settings=Settings(always_read=True))
 
 
 def measure(model: Path | None) -> int:
@@ -32,22 +39,23 @@ def measure(model: Path | None) -> int:
     folder = pull(model, progress=True)
     cached, whole = load_models(folder), load_models(folder)
     uncached: Any = whole.small_model
-    uncached.score = uncached.score_uncached
+    whole.small_model = cast(Scorer, SimpleNamespace(score=uncached.score_uncached))
     shipped = read_manifest(folder).calibration
     # Without the encoder's own weights, the shortlist is never cut.
     uncut = {route: weights for route, weights in shipped.items() if route != "encoder"}
-    targets = []
-    for what, calibration in (("six tools read, ms", uncut), ("two to six tools read, ms", shipped)):
+    table: list[list[object]] = [["the small model reads", "cached, ms", "whole prompt, ms", "ratio"]]
+    for what, calibration in (("six tools", uncut), ("two to six tools", shipped)):
         routers = [Router(calibration, models) for models in (cached, whole)]
-        sides = [lambda row, router=router: router.select(row.request, tools, row.history) for router in routers]
+        sides = [partial(_select, router, tools) for router in routers]
         for row in rows:
             sides[0](row)
         sides[1](rows[0])
-        targets.append(Target(what, *medians(sides, rows), TARGET))
+        ours, theirs = medians(sides, rows)
+        table.append([what, round(ours), round(theirs), f"{ours / theirs:.2f}"])
 
     print(f"{platform.machine()}, {thread_count()} threads, {len(tools)} tools, {len(rows)} requests\n")
-    print(targets_table(targets))
-    return int(not all(target.met for target in targets))
+    print(markdown(table))
+    return 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

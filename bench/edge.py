@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from bench import edge_report
-from bench.limit import products_ms
+from bench.limit import products_by_length
+from bench.options import add_workload_arguments, forget_blocks, keep_cache_in
 from bench.profiles import PROFILES
-from bench.workload import workload, write_suite
+from bench.workload import Workload, suite_workload, write_suite
 from router_mcp.engines.threads import thread_count
 from router_mcp.errors import InputError, RouterError, run_command
 from router_mcp.release.load import encoder_prompt
@@ -26,6 +27,8 @@ from router_mcp.selection.inputs import MAX_TOOLS
 from training import machine
 
 FORMAT_VERSION = 1
+# A catalog of this size has some Chinese tools, as the large one of `bench.proxy` has.
+CHINESE_FROM = 1_000
 
 
 @dataclass(frozen=True)
@@ -68,22 +71,30 @@ def _apart(*arguments: object) -> dict[str, Any]:
     return dict(json.loads(done.stdout))
 
 
+def _products_ms(model: Path, load: Workload, read: list[int]) -> float:
+    """The median request's. `read` has the small model's tokens for each request, which may be none."""
+    prompt = encoder_prompt(model / "encoder")
+    encoded = [len(prompt.request(row.request)) for row in load.rows]
+    encoder = products_by_length(model / "encoder", encoded)
+    small_model = {0: 0.0} | products_by_length(model / "small_model", filter(None, read))
+    return statistics.median(encoder[first] + small_model[second] for first, second in zip(encoded, read, strict=True))
+
+
 def _measure(arguments: argparse.Namespace, model: Path, work: Path) -> list[dict[str, Any]]:
     rows = []
     for size in arguments.sizes:
-        load = workload(size, arguments.requests)
+        load = suite_workload(arguments.suite, size, arguments.requests, chinese=size >= CHINESE_FROM)
         suite = write_suite(load, work / f"suite-{size}")
         for name in arguments.engines:
             print(f"{name}, {size} tools", file=sys.stderr, flush=True)
             engine = ENGINES[name]
             gguf = engine.gguf and _gguf(arguments.model or BUNDLED, engine.gguf, engine.layout == "plain", work)
+            forget_blocks()
             row = {"engine": name, "tools": size, **_apart(model, suite, engine.layout, gguf or "")}
             row["disk_mb"] = _size_mb(model / "encoder") + _size_mb(Path(gguf or model / "small_model"))
+            read = row.pop("tokens_read")
             if not gguf:
-                prompt = encoder_prompt(model / "encoder")
-                encoded = round(statistics.median(len(prompt.request(each.request)) for each in load.rows))
-                row["products_ms"] = products_ms(model / "encoder", encoded)
-                row["products_ms"] += products_ms(model / "small_model", round(row["tokens"]))
+                row["products_ms"] = _products_ms(model, load, read)
             rows.append(row)
     return rows
 
@@ -100,8 +111,10 @@ def run(arguments: argparse.Namespace) -> int:
     missing = [] if find_spec("llama_cpp") else [name for name in arguments.engines if ENGINES[name].gguf]
     arguments.engines = [name for name in arguments.engines if name not in missing]
     with tempfile.TemporaryDirectory() as work:
-        # An empty cache, so that the first engine at each size pays for its index.
+        # Without --cache an empty one, so that the first engine at each size pays for its index.
         os.environ["ROUTER_MCP_HOME"] = work
+        if arguments.cache:
+            keep_cache_in(arguments.cache)
         rows = _measure(arguments, model, Path(work))
     result |= {"hardware": hardware, "threads": thread_count(), "not_run": missing, "rows": rows}
     print(edge_report.write(arguments.out, result))
@@ -113,8 +126,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     add = parser.add_argument
     add("--profile", choices=PROFILES, help="use this device's threads and memory budget")
     add("--engines", nargs="+", choices=ENGINES, default=list(ENGINES), metavar="NAME", help=f"of {', '.join(ENGINES)}")
-    add("--sizes", nargs="+", type=int, default=[10, 200, 5_000], metavar="N", help="tools in the catalog")
+    add("--sizes", nargs="+", type=int, default=[10, 255, 5_000], metavar="N", help="tools in the catalog")
     add("--requests", type=int, default=30, metavar="N", help="at each size")
+    add_workload_arguments(parser)
     add("--model", type=Path, metavar="DIR", help="another release than the bundled one")
     add("--out", type=Path, default=Path("runs/bench"), metavar="DIR")
     arguments = parser.parse_args(argv)

@@ -12,12 +12,17 @@ from evaluation.tables import markdown, percent
 from router_mcp.state import write_atomically
 
 DEFAULT, PLAIN = "onnx-int8", "llama.cpp-Q8_0-plain"
-TARGET_TOOLS, TARGET_RATIO = 200, 1 / 8
+TARGET_TOOLS, TARGET_RATIO = 255, 1 / 8
+MOST_OVER_PRODUCTS = 1.5
 
 
 def targets(result: dict[str, Any]) -> list[Target]:
     rows, found = {(row["engine"], row["tools"]): row for row in result["rows"]}, []
-    if (ours := rows.get((DEFAULT, TARGET_TOOLS))) and (plain := rows.get((PLAIN, TARGET_TOOLS))):
+    ours, plain = rows.get((DEFAULT, TARGET_TOOLS)), rows.get((PLAIN, TARGET_TOOLS))
+    if ours:
+        what = f"warm selection at {TARGET_TOOLS} tools against its matrix products, ms"
+        found.append(Target(what, ours["warm_ms"]["p50"], ours["products_ms"], MOST_OVER_PRODUCTS))
+    if ours and plain and plain["prompt_reading_ms"]:
         what = f"warm selection at {TARGET_TOOLS} tools against reading the plain prompt, ms"
         found.append(Target(what, ours["warm_ms"]["p50"], plain["prompt_reading_ms"], TARGET_RATIO))
     for (engine, size), row in rows.items() if "profile" in result else ():
@@ -37,15 +42,14 @@ def _text(result: dict[str, Any]) -> str:
     table: list[list[object]] = [
         [
             *("engine", "tools", "load ms", "cold p50", "cold p95", "warm p50", "warm p95"),
-            *("tokens/s", "CPU %", "peak MB", "disk MB", "right %"),
+            *("tokens/s", "CPU %", "peak MB", "disk MB", "read %", "right %"),
         ]
     ]
     for row in rows:
         times = (row[kind][share] for kind in ("cold_ms", "warm_ms") for share in ("p50", "p95"))
         rest = (row[key] for key in ("tokens_per_second", "cpu_percent", "peak_memory_mb", "disk_mb"))
-        table.append(
-            [row["engine"], *map(round, (row["tools"], row["load_ms"], *times, *rest)), percent(row["accuracy"])]
-        )
+        shares = map(percent, (row["small_model_share"], row["accuracy"]))
+        table.append([row["engine"], *map(round, (row["tools"], row["load_ms"], *times, *rest)), *shares])
     parts.append(markdown(table))
     notes = [
         f"- {row['tools']:,} tools: the first index took {row['index_ms'] / 1000:.1f} s. A warm selection is "

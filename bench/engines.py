@@ -5,11 +5,13 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
 
+from bench.targets import percentile_95
 from data.formats import Row, read_suite
 from data.offers import offers
 from router_mcp import Router, Tool, Turn
@@ -28,7 +30,7 @@ def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
 
 
 def _percentiles(times: Sequence[float]) -> dict[str, float]:
-    return {"p50": statistics.median(times), "p95": sorted(times)[int(0.95 * len(times))]}
+    return {"p50": statistics.median(times), "p95": percentile_95(times)}
 
 
 class _Watched:
@@ -36,15 +38,16 @@ class _Watched:
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
-        self.asked: tuple[str, Sequence[Turn], Sequence[Tool]] = ("", (), ())
+        self.asked: list[tuple[str, Sequence[Turn], Sequence[Tool]]] = []
         self.milliseconds = 0.0
 
     def warm(self, tool: Tool) -> bool:
         return self.scorer.warm(tool)
 
     def score(self, request: str, history: Sequence[Turn], shortlist: Sequence[Tool]) -> Scores:
-        self.asked = request, history, shortlist
-        scores, self.milliseconds = _timed(lambda: self.scorer.score(request, history, shortlist))
+        self.asked.append((request, history, shortlist))
+        scores, taken = _timed(lambda: self.scorer.score(request, history, shortlist))
+        self.milliseconds += taken
         return scores
 
 
@@ -72,30 +75,36 @@ def measure(folder: Path, suite: Path, layout: str, gguf: str) -> dict[str, Any]
     cold: list[float] = []
     warm: list[float] = []
     model, reading, tokens, right = [], [], [], 0
+    scorer: Any = watched.scorer
     (process := psutil.Process()).cpu_percent()
     for row, _ in asked:
         for times in (cold, warm):
-            selection, taken = _timed(lambda: router.select(row.request, tools))  # noqa: B023
+            watched.asked, watched.milliseconds = [], 0.0
+            selection, taken = _timed(partial(router.select, row.request, tools))
             times.append(taken)
         right += selection.selected_tool in row.right
-        model.append(watched.milliseconds)
-        scorer: Any = watched.scorer
         if layout == "plain":
-            read = scorer.prompt(*watched.asked)
-            reading.append(_timed(lambda: scorer.read_prompt(read))[1])  # noqa: B023
+            read = [scorer.prompt(*each) for each in watched.asked]
+            reading += [_timed(partial(scorer.read_prompt, each))[1] for each in read]
         else:
-            request, history, shortlist = watched.asked
-            read = prompt.question(request, history, list(map(prompt.block, shortlist))).tokens
-        tokens.append(len(read))
+            read = [
+                prompt.question(request, history, list(map(prompt.block, shortlist))).tokens
+                for request, history, shortlist in watched.asked
+            ]
+        tokens.append(sum(map(len, read)))
+        model += [watched.milliseconds] if read else []
     return {
         "load_ms": load_ms,
         "index_ms": index_ms,
         "cold_ms": _percentiles(cold),
         "warm_ms": _percentiles(warm),
-        "small_model_ms": statistics.median(model),
+        # The next five are about the requests that the small model read.
+        "small_model_share": len(model) / len(asked),
+        "small_model_ms": statistics.median(model or [0]),
         "prompt_reading_ms": statistics.median(reading) if reading else None,
-        "tokens": statistics.median(tokens),
-        "tokens_per_second": 1000 * sum(tokens) / sum(model),
+        "tokens": statistics.median([each for each in tokens if each] or [0]),
+        "tokens_per_second": 1000 * sum(tokens) / sum(model) if model else 0,
+        "tokens_read": tokens,
         "cpu_percent": process.cpu_percent(),
         "peak_memory_mb": peak_memory_mb(),
         "accuracy": right / len(asked),

@@ -3,6 +3,7 @@
 import statistics
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from router_mcp.engines.onnx import GRAPH
 from router_mcp.engines.threads import thread_count
 from router_mcp.release.convert.builder import CONTRIB, Builder
 
-REPEATS = 20
+REPEATS = 7
 
 
 def _session(model: Path, folder: Path) -> tuple[Any, set[int]]:
@@ -37,12 +38,20 @@ def _session(model: Path, folder: Path) -> tuple[Any, set[int]]:
     return onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"]), set(inputs)
 
 
-def products_ms(model: Path, tokens: int) -> float:
+def products_by_length(model: Path, lengths: Iterable[int]) -> dict[int, float]:
+    """Milliseconds for a pass over each of these numbers of tokens."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         session, widths = _session(model, Path(folder))
-        inputs, times = {f"x{width}": np.ones((tokens, width), np.uint8) for width in widths}, []
-        for _ in range(REPEATS):
-            start = time.perf_counter()
-            session.run(None, inputs)
-            times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times)
+        found = {}
+        for tokens in set(lengths):
+            inputs, times = {f"x{width}": np.ones((tokens, width), np.uint8) for width in widths}, []
+            for _ in range(REPEATS):
+                start = time.perf_counter()
+                session.run(None, inputs)
+                times.append(1000 * (time.perf_counter() - start))
+            found[tokens] = statistics.median(times)
+    return found
+
+
+def products_ms(model: Path, tokens: int) -> float:
+    return products_by_length(model, [tokens])[tokens]

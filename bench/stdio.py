@@ -3,7 +3,7 @@
 import json
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -17,10 +17,10 @@ EXIT_SECONDS = 10
 class StdioClient(AbstractContextManager["StdioClient"]):
     """`start_seconds` runs from the start of the process to its first tool list."""
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> None:
         started, self._command, self._id = time.perf_counter(), command, 0
         self.process: Any = psutil.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
         )
         about = {"name": "bench", "version": "1"}
         self.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=about)
@@ -51,3 +51,4 @@ class StdioClient(AbstractContextManager["StdioClient"]):
             self.process.wait(EXIT_SECONDS)
         except psutil.TimeoutExpired:
             self.process.kill()
+        self.process.stdout.close()

@@ -1,5 +1,6 @@
 """A measured figure beside the most that it may be."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,10 @@ class Target:
     @property
     def met(self) -> bool:
         return self.value <= self.most
+
+
+def percentile_95(values: Sequence[float]) -> float:
+    return sorted(values)[math.ceil(0.95 * len(values)) - 1]
 
 
 def targets_table(targets: Sequence[Target]) -> str:

@@ -1,21 +1,31 @@
-"""Catalogs of any size, with labelled English requests, from the corpus's held-out servers."""
+"""Catalogs of any size, with labelled English requests."""
 
 import json
+import math
 import random
+import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import chain, count, cycle, islice
 from pathlib import Path
 
-from data.formats import Row
+from data.formats import Row, read_suite
 from data.mix import held_out
 from data.servers import read_corpus
-from router_mcp import Tool
+from router_mcp import InputError, Tool
+from router_mcp.selection.language import detect
 
 UPSTREAM = Path(__file__).with_name("upstream.py")
 # As many as a heavy user has. Larger catalogs put more tools in each.
 MOST_SERVERS = 20
+STUDIO = Path(__file__).parent.parent / "data" / "studio"
+# Tools that fill up a suite get at least this many servers of their own.
+FILLER_SERVERS = 2
+CHINESE_SHARE = 0.05
+# A pasted log is read in many passages, and a tool's name needs no model: neither is a single request's usual work.
+UNTIMED_SUBSETS = ("long", "named")
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,10 @@ class Workload:
 
 
 def workload(size: int, requests: int) -> Workload:
-    """Servers that training saw fill the larger catalogs, and copies of them the largest; no request is for those."""
+    """From the corpus's held-out servers.
+
+    Servers that training saw fill the larger catalogs, and copies of them the largest; no request is for those.
+    """
     english = [each for each in read_corpus() if all(tool.description.isascii() for tool in each.tools.values())]
     asked = {server.job: server for server in english if held_out(server)}
     fillers = [server for server in english if server.job not in asked]
@@ -39,20 +52,56 @@ def workload(size: int, requests: int) -> Workload:
     return Workload(tools, random.Random(0).sample(rows, min(requests, len(rows))))
 
 
-def write_servers(tools: tuple[Tool, ...], folder: Path) -> Path:
+def suite_workload(suite: Path, size: int, requests: int, *, chinese: bool = False) -> Workload:
+    """A suite's tools, filled up to `size` from the corpus, with its single requests, all different."""
+    read = read_suite(suite)
+    own = dict(islice(read.tools.items(), size))
+    rows = {
+        row.request: row
+        for row in read.rows
+        if row.lang == "en"
+        and not (row.needs or row.history or row.subset in UNTIMED_SUBSETS)
+        and (row.answer in own or (row.answer == "none" and len(own) == len(read.tools)))
+    }
+    if not rows:
+        raise InputError(f"{suite} has no single English request for its first {size} tools; give another suite")
+    tools = [replace(tool, name=key) for key, tool in own.items()]
+    servers = max(MOST_SERVERS - len({tool.server for tool in tools}), FILLER_SERVERS)
+    fillers = islice(_fillers(math.ceil(size * CHINESE_SHARE) if chinese else 0, servers), size - len(tools))
+    return Workload((*tools, *fillers), random.Random(0).sample(list(rows.values()), min(requests, len(rows))))
+
+
+def _fillers(chinese: int, servers: int) -> Iterator[Tool]:
+    """The corpus's tools without end. One that comes again has another name, or it would be indexed only once."""
+    corpus = [(place, tool) for place, server in enumerate(read_corpus()) for tool in server.tools.values()]
+    first = islice((each for each in corpus if detect(each[1].description) == "zh"), chinese)
+    english = [each for each in corpus if each[1].description.isascii()]
+    seen: Counter[str] = Counter()
+    for place, tool in chain(first, cycle(english)):
+        seen[tool.bare_name] += 1
+        name = tool.bare_name + (f"_{seen[tool.bare_name]}" if seen[tool.bare_name] > 1 else "")
+        server = f"more{place % servers}"
+        yield replace(tool, name=f"{server}__{name}", bare_name=name, server=server)
+
+
+def write_servers(tools: tuple[Tool, ...], folder: Path, most_servers: int | None = MOST_SERVERS) -> Path:
     """A config of stand-in servers that offer these tools."""
-    owners = list(dict.fromkeys(tool.server for tool in tools))
+    examples = {tool.server: tool for tool in tools}
+    owners = list(examples)
     listed: dict[str, dict[str, dict[str, object]]] = defaultdict(dict)
     for tool in tools:
-        server, name = listed[owners[owners.index(tool.server) % MOST_SERVERS]], tool.bare_name
+        server, name = listed[owners[owners.index(tool.server) % (most_servers or len(owners))]], tool.bare_name
         name = name if name not in server else f"{name}_{len(server)}"
-        server[name] = {"name": name, "description": tool.description, "inputSchema": tool.input_schema}
+        schema = {"type": "object", **(tool.input_schema or {})}
+        server[name] = {"name": name, "description": tool.description, "inputSchema": schema}
     folder.mkdir(parents=True, exist_ok=True)
     servers = {}
     for owner, definitions in listed.items():
-        (file := folder / f"{owner}.json").write_text(json.dumps(list(definitions.values())))
-        servers[owner] = {"command": sys.executable, "args": ["-S", str(UPSTREAM), str(file)]}
-    (config := folder / "servers.json").write_text(json.dumps({"mcpServers": servers}))
+        key = re.sub(r"[^A-Za-z0-9_-]", "-", owner or "tools")
+        (file := folder / f"{key}.json").write_text(json.dumps(list(definitions.values())))
+        about = {"description": examples[owner].server_description, "aliases": examples[owner].server_aliases}
+        servers[key] = {"command": sys.executable, "args": ["-S", str(UPSTREAM), str(file)], **about}
+    (config := folder / "servers.config.json").write_text(json.dumps({"mcpServers": servers}))
     return config
 
 
@@ -69,7 +118,9 @@ def write_suite(load: Workload, folder: Path) -> Path:
         for t in load.tools
     )
     rows = ({"user_request": row.request, "answer": row.answer} for row in load.rows)
+    servers = {t.server: {"description": t.server_description, "aliases": t.server_aliases} for t in load.tools}
     folder.mkdir(parents=True)
+    (folder / "servers.json").write_text(json.dumps(servers))
     (folder / "tools.jsonl").write_text("\n".join(map(json.dumps, tools)))
     (folder / "requests.jsonl").write_text("\n".join(map(json.dumps, rows)))
     return folder
