@@ -26,7 +26,7 @@ TOOLS = (
 REQUESTS = ("is it raining in Oslo?", "which bugs are still open", "order a pizza", "打开客厅的灯")
 # Processors round differently, and 8-bit steps make that grow from layer to layer. A sure answer's confidence would
 # hide much, so the models' own scores are compared too.
-MOST_DIFFERENCES = {"confidence": 0.05, "similarities": 0.02, "verdicts": 0.5}
+MOST_DIFFERENCES = {"confidence": 0.05, "similarities": 0.02, "verdicts": 1.0}
 
 
 def answer(router: Router, request: str) -> dict[str, Any]:

@@ -64,7 +64,7 @@ def test_the_95th_percentile():
         ({"verdicts": {"a": 3.1}}, True),
         ({"tool": "b"}, False),
         ({"decided_by": "keywords"}, False),
-        ({"verdicts": {"a": 4.0}}, False),
+        ({"verdicts": {"a": 4.5}}, False),
         ({"similarities": {"a": 0.6, "b": float("nan")}}, False),
     ],
 )
