@@ -33,9 +33,7 @@ class LineWriter:
         self._write = write
 
     async def send(self, item: SessionMessage, /) -> None:
-        message = item.message
-        line = message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True)
-        await self._write(unmask_numbers(line) + b"\n")
+        await self._write(encode(item) + b"\n")
 
     async def aclose(self) -> None:
         """The pipe belongs to whoever gave `write`."""
@@ -45,6 +43,11 @@ class LineWriter:
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+
+def encode(item: SessionMessage) -> bytes:
+    message = item.message
+    return unmask_numbers(message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True))
 
 
 def typed_message(frame: dict[str, Any]) -> JSONRPCMessage:

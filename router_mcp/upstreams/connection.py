@@ -7,14 +7,13 @@ import asyncio
 import contextlib
 import itertools
 import time
-from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
 import anyio
-from mcp.shared.dispatcher import CallOptions
-from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import NAME_BEARING_METHODS, encode_header_value
 from mcp_types import (
     CLIENT_CAPABILITIES_META_KEY,
@@ -33,13 +32,12 @@ from mcp_types.version import (
 
 from router_mcp.config.entries import Remote, ServerEntry
 from router_mcp.config.redaction import redact_json
-from router_mcp.protocol import sdk
+from router_mcp.protocol.exchange import Closed, Exchange
 from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Refused, Silent, UpstreamError
 from router_mcp.protocol.link import Link
 from router_mcp.protocol.messages import Caller, Json, missing_capability
 from router_mcp.protocol.numbers import with_floats
 from router_mcp.protocol.waiting import Watchdog
-from router_mcp.upstreams.transports.http import explain
 from router_mcp.version import NAME, installed_version
 
 _MAX_OPEN_QUESTIONS = 64
@@ -68,7 +66,7 @@ class _Call:
             self.clock.wind()
 
 
-# The SDK's HTTP transport reads each reply stream in the context of the request that opened it.
+# The HTTP transport reads each reply stream in the context of the request that opened it.
 _own_call: ContextVar[int | None] = ContextVar("own_call", default=None)
 
 
@@ -91,7 +89,7 @@ class Connection:
         self._sole_client = sole_client
         self._abandoned: dict[object, tuple[Hashable, float]] = {}
         """By number, the client of each call that was given up, and when."""
-        self._dispatcher = sdk.Dispatcher(link.incoming, link.outgoing, self._note_reply)
+        self._exchange = Exchange(link, self._answer, self._hear, lambda number: self._abandoned.pop(number, None))
         self._ids = itertools.count(1)
         self._calls: dict[int, _Call] = {}
         self._questions = 0
@@ -106,12 +104,12 @@ class Connection:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async def dispatch(task_status: Any) -> None:
-            await sdk.dispatch(self._dispatcher, self._answer, self._hear, task_status)
+        async def read() -> None:
+            await self._exchange.run()
             self.link.end("it closed the connection")
 
         async with anyio.create_task_group() as tasks:
-            await tasks.start(dispatch)
+            tasks.start_soon(read)
             yield
             tasks.cancel_scope.cancel()
 
@@ -121,7 +119,7 @@ class Connection:
         return await self._send(next(self._ids), method, params or {}, version, None, {})
 
     async def notify(self, method: str) -> None:
-        await self._dispatcher.notify(method, None, {"headers": {"mcp-protocol-version": self.version or ""}})
+        await self._exchange.notify(method, headers={"mcp-protocol-version": self.version or ""})
 
     async def forward(self, method: str, params: Json, caller: Caller, headers: dict[str, str], seconds: float) -> Json:
         number = next(self._ids)
@@ -168,45 +166,26 @@ class Connection:
             headers["mcp-method"] = method
             if method in NAME_BEARING_METHODS:
                 headers["mcp-name"] = encode_header_value(params[NAME_BEARING_METHODS[method]])
-        handshaking = method in ("initialize", "server/discover")
-        options: CallOptions = {"request_id": number, "headers": headers, "cancel_on_abandon": not handshaking}
         try:
-            return await self._dispatcher.send_raw_request(method, params, options)
-        except ConnectionClosedError as error:
-            raise await self._why_closed(error) from None
-        except MCPError:
-            raise
-        except Exception as error:
-            raise self._explain(error) or error from None
-
-    def _explain(self, error: BaseException | None) -> UpstreamError | None:
-        target = self.entry.target
-        return explain(self.entry.key, target, error) if error and isinstance(target, Remote) else None
-
-    async def _why_closed(self, error: ConnectionClosedError) -> UpstreamError:
-        if failure := self._explain(error.__cause__):
-            return failure
-        if not isinstance(self.entry.target, Remote):
+            return await self._exchange.request(number, method, params, headers)
+        except Closed as closed:
+            # A program's exit status and last words come a moment after its pipes have closed.
             with anyio.move_on_after(_REASON_SECONDS):
                 await self.link.ended.wait()
-        reason = self.link.reason if self.link.ended.is_set() else error.message
-        return NotDelivered(reason) if sdk.was_never_sent(error) else ConnectionLost(reason)
+            raise (ConnectionLost if closed.written else NotDelivered)(self.link.reason) from None
 
     def _abandon(self, number: int, caller: Caller) -> None:
         self._forget_old_calls()
         self._abandoned[number] = (caller.client, time.monotonic())
-
-    def _note_reply(self, number: object) -> None:
-        self._abandoned.pop(number, None)
 
     def _forget_old_calls(self) -> None:
         oldest = time.monotonic() - ABANDONED_SECONDS
         for number in list(itertools.takewhile(lambda each: self._abandoned[each][1] < oldest, self._abandoned)):
             del self._abandoned[number]
 
-    def _cause(self, number: int | None, *, asking: bool) -> _Call | None:
+    def _cause(self, *, asking: bool) -> _Call | None:
         """The call that a request or log message belongs to. On a shared pipe, only a lone client's is certain."""
-        if number is not None:
+        if (number := _own_call.get()) is not None:
             return self._calls.get(number)
         calls = list(self._calls.values())
         if asking:
@@ -220,17 +199,15 @@ class Connection:
             return None
         return min(reversed(calls), key=lambda call: call.questions)
 
-    def _hear(self, method: str, given: Mapping[str, Any] | None) -> None:
+    def _hear(self, method: str, params: Json) -> None:
         """Runs in the order of arrival, so that progress is queued before the result that follows it."""
-        params = dict(given or {})
         if method == "notifications/progress":
             token = params.get("progressToken")
             if isinstance(token, int) and (call := self._calls.get(token)):
                 call.wind_clock()
                 call.caller.tell(method, {**params, "progressToken": call.caller.progress_token})
         elif method in ("notifications/message", "notifications/elicitation/complete"):
-            context = sdk.sender_context(self.link.incoming)
-            call = self._cause(context.get(_own_call) if context else None, asking=False)
+            call = self._cause(asking=False)
             if caller := call.caller if call else self._sole_client():
                 caller.tell(method, redact_json(params))
             else:
@@ -238,11 +215,10 @@ class Connection:
         else:
             self._on_notification(method, params)
 
-    async def _answer(self, method: str, given: Mapping[str, Any] | None) -> Json:
+    async def _answer(self, method: str, params: Json) -> Json:
         if method == "ping":
             return {}
-        params = dict(given or {})
-        call = self._cause(_own_call.get(), asking=True)
+        call = self._cause(asking=True)
         caller = call.caller if call else self._sole_client()
         if caller is None or missing_capability(caller.capabilities, method, params):
             if method == "roots/list":
