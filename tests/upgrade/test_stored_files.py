@@ -83,16 +83,30 @@ def client_folder(path):
     return f"cursor-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}"
 
 
+def written(*files):
+    """The digest by which 0.2.0's record tells that nobody has edited the files since."""
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+
+
 @pytest.mark.parametrize("edited", [False, True])
 def test_an_install_can_be_undone(user, edited):
+    # Names and digests depend on paths, so the install is first moved from /home/user to the copy.
     file, earlier = user.resolve() / ".cursor/mcp.json", client_folder("/home/user/.cursor/mcp.json")
     folder = (user / "state/clients" / earlier).rename(user / "state/clients" / client_folder(file))
+    files, record = (file, folder / "servers.json"), folder / "record.json"
+    digest = written(*files)
+    assert digest in record.read_text()
+    for each in files:
+        each.write_text(each.read_text().replace(earlier, folder.name).replace("/home/user", str(user)))
+    record.write_text(record.read_text().replace(digest, written(*files)))
     [before] = [backup.read_text() for backup in (folder / "backups").iterdir()]
+
     if edited:
-        file.write_text(file.read_text().replace(earlier, folder.name).replace("/home/user", str(user)))
-    assert command(user, "uninstall", "cursor", "--config", file, env={"HOME": str(user)}).returncode == 0
+        file.write_text(file.read_text().replace("// Mine.", '"theme": "dark",'))
+    done = command(user, "uninstall", "cursor", "--config", file, env={"HOME": str(user)})
+    assert done.returncode == 0, done.stderr
     if edited:
-        assert json.loads(file.read_text().replace("// Mine.", "")) == json.loads(before.replace("// Mine.", ""))
+        assert json.loads(file.read_text()) == json.loads(before.replace("// Mine.", '"theme": "dark",'))
     else:
         assert file.read_text() == before
 
