@@ -2,29 +2,19 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from router_mcp import Router
+from tests.warm import Launcher
 
-pytest_plugins = ["tests.export_tools", "tests.tiny"]
+pytest_plugins = ["tests.export_tools", "tests.halves", "tests.tiny"]
 
 ROOT = Path(__file__).parent.parent
-# `tiny` takes minutes to train, so only one worker should.
-NEED_TINY = ("test_release", "test_chat", "test_release_training", "test_pull")
-SLOWEST_FIRST = (*NEED_TINY, "test_parity", "test_research", "test_methods", "test_bench")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """A file stays on one worker, and neither worker is left alone with a long one at the end."""
-    places = {name: place for place, name in enumerate(SLOWEST_FIRST)}
-    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
-    for item in items:
-        item.add_marker(pytest.mark.xdist_group("tiny" if item.path.stem in NEED_TINY else item.path.stem))
+WITH_TORCH = ("training.", "evaluation.", "export.")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -36,6 +26,29 @@ def _session_home(tmp_path_factory):
         patch.setenv("ROUTER_MCP_EXPERIMENTS", str(tmp_path_factory.mktemp("experiments") / "EXPERIMENTS.jsonl"))
         patch.setenv("WANDB_MODE", "disabled")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warnings_report(tmp_path_factory):
+    """Where the processes that tests start write down the warnings of our own code."""
+    (report := tmp_path_factory.mktemp("warnings") / "report.txt").touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROUTER_MCP_TEST_WARNINGS", str(report))
+        patch.setenv("PYTHONPATH", str(ROOT / "tests" / "strict"), prepend=os.pathsep)
+        yield report
+    fail_on_warnings(report)
+
+
+@pytest.fixture(autouse=True)
+def _no_warnings(warnings_report):
+    yield
+    fail_on_warnings(warnings_report)
+
+
+def fail_on_warnings(report):
+    if text := report.read_text(encoding="utf-8"):
+        report.write_text("")
+        pytest.fail(f"our code gave a warning in a subprocess:\n{text}", pytrace=False)
 
 
 @pytest.fixture(autouse=True)
@@ -94,13 +107,25 @@ def http_server():
 
 
 @pytest.fixture(scope="session")
-def run_module():
+def launcher():
+    with closing(Launcher()) as launcher:
+        yield launcher
+
+
+@pytest.fixture(scope="session")
+def run_module(launcher):
     """Run `python -m MODULE ARGUMENT...` in the repository. No command may ever end in a traceback."""
 
     def run(module, *arguments, status=0, **env):
-        command = [sys.executable, "-m", module, *map(str, arguments)]
+        arguments = list(map(str, arguments))
+        # A command with a Hub or a path of its own could share no imports with another.
+        warm = module.startswith(WITH_TORCH) and sys.platform == "linux" and not {"HF_ENDPOINT", "PYTHONPATH"} & {*env}
         env = {**os.environ, **{name: str(value) for name, value in env.items()}}
-        result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, encoding="utf-8", timeout=900)
+        if warm:
+            result = launcher.run(module, arguments, env)
+        else:
+            command = [sys.executable, "-m", module, *arguments]
+            result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, encoding="utf-8", timeout=900)
         assert "Traceback" not in result.stderr, result.stderr
         assert result.returncode == status, result.stderr
         return result

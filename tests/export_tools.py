@@ -1,11 +1,14 @@
 """Fixtures for the tests that need what scripts/install-export-tools installs."""
 
+import functools
 import os
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def require(found, what):
@@ -27,3 +30,19 @@ def llama_program():
 @pytest.fixture(scope="session")
 def optimum():
     require((Path(__file__).parents[1] / ".venv-optimum/installed").exists(), "optimum is not installed")
+
+
+@pytest.fixture(scope="session")
+def chat_gguf(llama, tmp_path_factory):
+    """chat_gguf(kind) is a real chat model as a GGUF file. Each kind is exported once, into a folder of its own."""
+    from export.gguf import export_gguf
+
+    folder = tmp_path_factory.mktemp("gguf")
+
+    @functools.cache
+    def export(kind):
+        export_gguf(CHAT_MODEL, file := folder / kind / "model.gguf", kind)
+        return file
+
+    yield export
+    shutil.rmtree(folder)

@@ -1,5 +1,8 @@
 import json
+import os
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -8,7 +11,7 @@ import transformers as hf
 from data import generate
 from data.formats import Row, Suite, read_suite
 from data.metrics import INVALID, Prediction
-from evaluation import baselines, compare
+from evaluation import baselines, compare, processes
 from evaluation.bootstrap import paired
 from evaluation.readers import open_reader, read_all
 from evaluation.report import make_report
@@ -33,6 +36,18 @@ ARCHITECTURES = {
 def dataset(tmp_path_factory):
     generate.main(["--size", "60", "--out", str(folder := tmp_path_factory.mktemp("dataset"))])
     return folder / "test.jsonl"
+
+
+@pytest.fixture
+def warm_scoring(launcher, monkeypatch):
+    """Each model is still scored in a process of its own, but one that has torch already."""
+
+    def run(command, **_):
+        _python, _m, module, *arguments = command
+        return launcher.run(module, arguments, dict(os.environ))
+
+    if sys.platform == "linux":
+        monkeypatch.setattr(processes, "subprocess", SimpleNamespace(run=run))
 
 
 @pytest.mark.parametrize("kind", ARCHITECTURES)
@@ -107,18 +122,20 @@ def test_a_large_catalog_is_cut_without_a_look_at_the_answer():
     assert [("w" in row.candidates, len(row.candidates)) for row in cut] == [(True, 12), (False, 12)]
 
 
-def test_baselines_mark_a_model_that_does_not_load(tiny_hub, dataset, tmp_path):
+def test_baselines_mark_a_model_that_does_not_load(tiny_hub, dataset, warm_scoring, tmp_path):
     models = ["--model", str(tiny_hub.base("llama")), "--model", str(tmp_path / "absent")]
     assert baselines.main([str(dataset), *models, "--rows", "2", "--out", str(tmp_path)]) == 0
     text = (tmp_path / "baselines.md").read_text()
     assert all(part in text for part in ("| generate | 0.0 | 100.0 |", "| score |", "absent | not run |"))
 
 
-def test_the_comparison_sets_methods_beside_zero_shot(tuned, dataset, tmp_path):
+def test_the_comparison_sets_methods_beside_zero_shot(tuned, dataset, warm_scoring, tmp_path):
     runs = [str(tuned("qlora")), str(tuned("adalora", "plain"))]
     assert compare.main([*runs, "--data", str(dataset), "--out", str(tmp_path)]) == 0
     text = (tmp_path / "comparison.md").read_text()
     for name in ("zero-shot", "qlora", "adalora"):
-        right = [json.loads(line)["right"] for line in (tmp_path / name / "test" / "predictions.jsonl").open()]
+        right = [
+            json.loads(line)["right"] for line in (tmp_path / name / "test/predictions.jsonl").read_bytes().splitlines()
+        ]
         assert f"| {name} | {100 * sum(right) / 6:.1f} (" in text
     assert (tmp_path / "test.png").read_bytes().startswith(b"\x89PNG")

@@ -90,12 +90,11 @@ def test_llama_cpp_scores_as_torch_does_also_after_its_cache_has_turned_over(fam
 
 
 @pytest.mark.parametrize("kind", gguf.TYPES)
-def test_llama_cpps_own_program_answers_with_the_file(kind, llama, llama_program, tmp_path):
-    export_gguf("HuggingFaceTB/SmolLM2-135M-Instruct", file := tmp_path / "model.gguf", kind)
+def test_llama_cpps_own_program_answers_with_the_file(kind, chat_gguf, llama_program):
+    file = chat_gguf(kind)
     command = [llama_program("llama-simple"), "-m", file, "-n", "4", "The capital of France is"]
     assert "Paris" in subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    assert [each.name for each in tmp_path.iterdir()] == ["model.gguf"]
-    file.unlink()
+    assert [each.name for each in file.parent.iterdir()] == ["model.gguf"]
 
 
 @pytest.mark.parametrize(

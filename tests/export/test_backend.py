@@ -7,6 +7,7 @@ import pytest
 from export.gguf import export_gguf
 from router_mcp import ModelError, Router
 from router_mcp.cli.select import REFERENCE_CATALOG, read_tools
+from tests.export_tools import CHAT_MODEL
 
 REQUESTS = ["it's freezing in here", "ring my sister", "will it rain tomorrow?", "write a poem about cats"]
 
@@ -24,14 +25,13 @@ def test_the_release_answers_the_same_on_both_backends(real_router):
         assert ours.confidence == pytest.approx(default.confidence, abs=0.08)
 
 
-def test_a_users_own_gguf_reads_the_plain_prompt(run_module, tmp_path):
+def test_a_users_own_gguf_reads_the_plain_prompt(run_module, chat_gguf):
     from evaluation.readers import open_reader, read_all
     from router_mcp.engines.llama_plain import LlamaPlain
     from training.packing import Decision
 
-    export_gguf(base := "HuggingFaceTB/SmolLM2-135M-Instruct", file := tmp_path / "own.gguf", "F16")
-    tools = read_tools(REFERENCE_CATALOG)[11:15]
-    [expected] = read_all(open_reader(base, exact=True), [Decision(REQUESTS[2], (), tools, ())], exact=True)
+    file, tools = chat_gguf("F16"), read_tools(REFERENCE_CATALOG)[11:15]
+    [expected] = read_all(open_reader(CHAT_MODEL, exact=True), [Decision(REQUESTS[2], (), tools, ())], exact=True)
     choices = LlamaPlain(file).score(REQUESTS[2], (), tools).choices
     assert choices.argmax() == expected.order[0]
     assert 2.718 ** choices.max() == pytest.approx(expected.confidence, abs=0.03)
@@ -39,7 +39,6 @@ def test_a_users_own_gguf_reads_the_plain_prompt(run_module, tmp_path):
         run_module("router_mcp", "select", REQUESTS[2], "--json", "--backend", "llama.cpp", "--model", file).stdout
     )
     assert (answer["selected_tool"], answer["decided_by"]) == ("weather_forecast", "model")
-    file.unlink()
 
 
 @pytest.mark.parametrize("kept", [0, 3, 5_000, -100_000])

@@ -23,11 +23,10 @@ def test_a_folder_that_is_no_run_is_refused_and_nothing_is_left(tmp_path, capsys
     assert list(tmp_path.iterdir()) == []
 
 
-def test_going_back_to_an_earlier_system_prompt_gives_the_replies_of_a_fresh_model(llama, tmp_path):
-    gguf.export_gguf("HuggingFaceTB/SmolLM2-135M-Instruct", file := tmp_path / "chat.gguf", "F16")
+def test_going_back_to_an_earlier_system_prompt_gives_the_replies_of_a_fresh_model(chat_gguf):
+    file = chat_gguf("F16")
     systems = ("The secret word is apple.", "The secret word is river.")
     asked = [conversation(system, user) for user in ("What is the secret word?", "Say the word.") for system in systems]
     replies = open_chat_model(file).complete_all(asked, 8)
     assert replies[2:] == [open_chat_model(file).complete(each, 8) for each in asked[2:]]
     assert replies[0].text != replies[1].text
-    file.unlink()

@@ -9,6 +9,9 @@ from export.parity import Parity
 from tests.mocks.hub import hub
 from training.experiments import Experiment, finished_experiment
 
+# Two rows in thirty. From 0.1 on, a margin would let every answer change.
+MARGIN = 0.07
+
 
 def figures(folder):
     return json.loads((folder / "parity.json").read_bytes())["exports"]
@@ -17,12 +20,9 @@ def figures(folder):
 @pytest.mark.parametrize(("method", "layout"), [("lora", "plain"), ("qlora", "blocks"), ("adalora", "blocks")])
 def test_each_methods_adapter_exports_to_what_torch_answers(tuned, llama, tmp_path, method, layout):
     out, formats = tmp_path / "out", ["--formats", "merged", "F16", "Q8_0", "Q4_K_M", "onnx"]
-    assert (
-        convert.main(
-            [str(tuned(method, layout)), "--out", str(out), "--parity-rows", "20", "--margin", "0.3", *formats]
-        )
-        == 0
-    )
+    checks = ["--parity-rows", "30", "--margin", str(MARGIN)]
+    assert convert.main([str(tuned(method, layout)), "--out", str(out), *checks, *formats]) == 0
+    print(figures(out))
     assert min(each["agreement"] for name, each in figures(out).items() if name != "Q4_K_M") >= 0.8
     assert ("onnx" in figures(out)) == (layout == "blocks")
     assert audit.audit(out) == []
@@ -40,8 +40,14 @@ def test_an_export_that_answers_differently_is_refused_and_deleted(tuned, tmp_pa
     monkeypatch.setattr(convert, "merge", lambda _, out: merge(tuned("lora", "plain"), out))
     assert convert.main([str(tuned("lora")), "--out", str(tmp_path / "out"), "--formats", "merged"]) == 1
     assert [each.name for each in (tmp_path / "out").iterdir()] == ["parity.json"]
-    assert Parity(100, 0.9, 0.87, 0.95).holds(0.03)
-    assert not Parity(100, 0.9, 0.86, 0.95).holds(0.03)
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "agreement", "margin", "holds"),
+    [(0.87, 0.95, 0.03, True), (0.86, 0.95, 0.03, False), (0.9, 0.69, 0.03, False), (0.9, 0.2, MARGIN, False)],
+)
+def test_an_export_must_keep_both_its_accuracy_and_its_answers(accuracy, agreement, margin, holds):
+    assert Parity(100, 0.9, accuracy, agreement).holds(margin) == holds
 
 
 def test_the_two_best_on_the_same_validation_rows_are_chosen():
@@ -61,8 +67,8 @@ def test_a_release_is_built_tagged_pushed_and_routes(tiny, run_module, http_serv
     subprocess.run([*git, "init", "-q"], check=True)
     subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Start"], check=True)
     arguments = [finished_experiment(tiny.folder / "sft").id, "--encoder", tiny.folder / "encoder", "--version", "9.0"]
-    arguments += ["--out", tmp_path, "--repository", tmp_path, "--formats", "--rows", 60, "--margin", 0.2]
-    run_module("export.release", *arguments, "--parity-rows", 20, **tiny.env)
+    arguments += ["--out", tmp_path, "--repository", tmp_path, "--formats", "--rows", 60, "--margin", MARGIN]
+    run_module("export.release", *arguments, "--parity-rows", 30, **tiny.env)
     assert subprocess.check_output([*git, "tag"], text=True) == "model/9.0-lora\n"
     assert "validation/joined" in (tmp_path / "RELEASES.md").read_text()
     answer = run_module(
