@@ -14,6 +14,7 @@ from router_mcp.install.review import Finding, review
 from router_mcp.state import cache_folder, data_folder
 
 if TYPE_CHECKING:
+    from router_mcp.selection.inputs import Tool
     from router_mcp.upstreams.fleet import Fleet
 
 
@@ -28,7 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     silence_logs()
     failures = 0
-    for findings in (_check_folders(), _check_servers(args), _check_model(args.model)):
+    tools: list[Tool] = []
+    for findings in (_check_folders(), _check_servers(args, tools), _check_model(args.model, tools)):
         for verdict, text in findings:
             say(f"{verdict:<5} {text}")
             failures += verdict == "FAIL"
@@ -47,7 +49,8 @@ def _check_folders() -> Iterator[Finding]:
             yield "ok", f"{name} folder {folder}"
 
 
-def _check_servers(args: argparse.Namespace) -> Iterator[Finding]:
+def _check_servers(args: argparse.Namespace, tools: list["Tool"]) -> Iterator[Finding]:
+    """Also fills `tools` with the catalog."""
     try:
         config = load_config(upstream_paths(args))
     except InputError as error:
@@ -61,7 +64,11 @@ def _check_servers(args: argparse.Namespace) -> Iterator[Finding]:
             yield "FAIL", f"the client's rules: {error}"
     from router_mcp.serving.app import look_once
 
-    yield from look_once(config, lambda fleet: [*_each_server(fleet, args.wait), *_idle_names(fleet)], args.wait)
+    def look(fleet: "Fleet") -> list[Finding]:
+        tools.extend(fleet.catalog.tools)
+        return [*_each_server(fleet, args.wait), *_idle_names(fleet)]
+
+    yield from look_once(config, look, args.wait)
 
 
 def _each_server(fleet: "Fleet", waited: float) -> Iterator[Finding]:
@@ -102,7 +109,7 @@ def _idle_names(fleet: "Fleet") -> Iterator[Finding]:
                 yield "note", f"{place}: {name!r} matches no tool; check its spelling"
 
 
-def _check_model(model: Path | None) -> Iterator[Finding]:
+def _check_model(model: Path | None, tools: list["Tool"]) -> Iterator[Finding]:
     from router_mcp.background import NO_MODEL, models_disabled
 
     if models_disabled():
@@ -112,5 +119,15 @@ def _check_model(model: Path | None) -> Iterator[Finding]:
 
     try:
         yield "ok", f"model {check_model(model)}"
+        if tools:
+            yield _check_index(model, tools)
     except ModelError as error:
         yield "FAIL", f"model: {error}"
+
+
+def _check_index(model: Path | None, tools: list["Tool"]) -> Finding:
+    from router_mcp.router import Router
+
+    missing = Router.load(model).unindexed(tools)
+    counted = f"index: {len(tools) - missing} of {len(tools)} tools are indexed"
+    return ("note", f"{counted}; a running router indexes the rest") if missing else ("ok", counted)

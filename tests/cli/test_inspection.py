@@ -33,6 +33,15 @@ def test_doctor_names_each_fix(tmp_path):
         assert finding in done.stdout
 
 
+def test_doctor_names_rules_that_match_no_tool(tmp_path):
+    server = {**mock(), "ask": ["count", "wipe_*"], "read_only": ["lookup"]}
+    config = write_config(tmp_path, {"a": server}, {"ask": ["b__*"], "read_only": ["a__about", "peek"]})
+    notes = [
+        line for line in command(tmp_path, "doctor", "--upstream", config).stdout.splitlines() if "no tool" in line
+    ]
+    assert sorted(line.split("'")[1] for line in notes) == ["b__*", "lookup", "peek", "wipe_*"]
+
+
 def test_doctor_passes_a_healthy_set_up_and_reports_a_broken_config(tmp_path):
     config = write_config(tmp_path, {"good": mock()})
     assert command(tmp_path, "doctor", "--upstream", config).returncode == 0
