@@ -12,6 +12,7 @@ from typing import Any
 
 from router_mcp.config.entries import legal_name
 from router_mcp.config.rules import entry_rules, is_disabled
+from router_mcp.errors import InputError
 from router_mcp.install.draft import Addition
 from router_mcp.install.rulebooks.rulebook import Rule, Rulebook
 
@@ -31,6 +32,13 @@ class Candidate:
     is_behind: bool = False
     is_settled: bool = False
     """Whether its approvals were carried over before. Those that the user has removed since must not come back."""
+
+    @property
+    def is_running(self) -> bool:
+        try:
+            return not is_disabled(self.entry)
+        except InputError:
+            return False
 
 
 @dataclass
@@ -143,7 +151,7 @@ def _approved_differently(book: Rulebook, servers: list[Candidate], terms: dict[
         groups.setdefault(conditions, []).append(server)
 
     def weight(conditions: frozenset[str]) -> tuple[int, int, bool]:
-        running = [server for server in groups[conditions] if not is_disabled(server.entry)]
+        running = [server for server in groups[conditions] if server.is_running]
         return sum(server.is_behind for server in groups[conditions]), len(running), not conditions
 
     chosen = max(groups, key=weight, default=None)
@@ -172,7 +180,7 @@ def _failure(book: Rulebook, server: Candidate, terms: Terms) -> str:
     if server.is_behind:
         return ""
     # The rules of a disabled entry have not been checked, and may be misspelt.
-    asked = () if is_disabled(server.entry) else entry_rules(server.entry).ask
+    asked = entry_rules(server.entry).ask if server.is_running else ()
     for name, rule in lifted_questions(book, server.name, asked):
         return f'{rule} would let {name} run unasked, though it is in "ask"'
     for rule in _router_rules(book):

@@ -68,7 +68,14 @@ class Installation:
         )
         self._plan = Plan(self.path, content_of(self.path), None)
         self.report = self._plan.report
-        if entry_key := registration.entry_key():
+        self._had_router = registration.entry_key() is not None
+        if (entry_key := registration.entry_key()) and not registration.folder.exists():
+            # The file comes from another machine, or the router's state was deleted.
+            self.report.append(f"{entry_key} is replaced, since {registration.servers_path} does not exist")
+            self.draft.edit(self.path, [((self.key, entry_key), None)])
+            self.entries, entry_key = self.draft.table(self.path, self.key), None
+            registration = Registration(self.client, self.path, next(registration.own_folders()))
+        if entry_key:
             if original := registration.other_user():
                 raise InputError(f"{self.path} is a copy of {original}, and shares its servers; uninstall it first")
             self.registration, self.record = registration, registration.read_record()
@@ -237,7 +244,7 @@ class Installation:
         is_untouched = earlier.written == digest(
             *(self.draft.originals[each] for each in (self.path, self.servers_path))
         )
-        is_first = self.record is None and self.entry_key not in self.entries and self.path not in self.draft.reduced
+        is_first = self.record is None and not self._had_router and self.path not in self.draft.reduced
         record = Receipt(
             entry_key=self.entry_key,
             backup=earlier.backup if is_untouched else backup,

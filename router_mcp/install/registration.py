@@ -115,13 +115,25 @@ class Registration:
 
     def other_user(self) -> Path | None:
         """The file that was installed, if this one is a copy of it."""
-        original = record.path if (record := self.readable_record()) else None
-        if original is None or original.resolve() == self.path.resolve():
+        record = self.readable_record()
+        original = record and (record.path or self._in_first_workspace())
+        # Cline copies its old file to the new place, and never reads it again.
+        if not original or original.resolve() == self.path.resolve() or self._are_user_wide(original, self.path):
             return None
         return original if self.folder in routers_in(self.client, original).values() else None
 
     def is_user_wide(self) -> bool:
-        return any(self.path.resolve() == each.resolve() for each in config_paths(self.client))
+        return self._are_user_wide(self.path)
+
+    def _are_user_wide(self, *paths: Path) -> bool:
+        return {path.resolve() for path in paths} <= {path.resolve() for path in config_paths(self.client)}
+
+    def _in_first_workspace(self) -> Path | None:
+        """Release 0.2.0 didn't keep the file's path, but its project's."""
+        with suppress(InputError):
+            for workspace in Draft().texts(self.servers_path, "router", "workspace"):
+                return Path(workspace) / (self.client.project_file or self.path.name)
+        return None
 
     def read_record(self) -> Receipt | None:
         try:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from router_mcp.cli.main import main
@@ -213,6 +213,7 @@ def staying(client, reason, files=None, **own):
         staying("codex", "callback", db={"oauth": {"client_id": "c"}}, mcp_oauth_callback_port=1234),
         staying("zed", "profile", agent={"profiles": {"p": {"context_servers": {"db": {"tools": {"wipe": False}}}}}}),
         staying("cursor", "cli", {".cursor/cli-config.json": permissions(deny=["Mcp(db:wipe)"])}),
+        staying("cursor", "switched off", {".cursor/projects/p/mcp-disabled.json": ["db"]}),
         staying("vscode", "deniedServers", {VS_CODE: {"chat.mcp.deniedServers": [{"serverName": "db"}]}}),
         staying("opencode", "for the agent plan", agent={"plan": {"permission": {"db_wipe": "deny"}}}),
         staying("opencode", "an exception", permission={"db_w*": "deny", "db_watch": "allow"}),
@@ -340,6 +341,24 @@ def test_doctor_sees_that_trust_would_lift_an_ask_rule():
     [path] = installed_server_files()
     write(path, read_document(path) | {"mcpServers": {"other": X | {"ask": ["wipe"]}}})
     assert verdicts() == ["FAIL"]
+
+
+KEYS = """permissions deny allow hooks matcher PreToolUse rule toolName mcpName decision priority modes tools mcp
+allowed agent profiles context_servers tool_permissions default permission projects mcp:db:wipe db db_* mcp__db__* *"""
+WORDS = st.sampled_from(KEYS.split())
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.integers(0, 9) | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@settings(derandomize=True, max_examples=20, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(st.dictionaries(WORDS.filter(lambda key: key not in ("mcp", "context_servers")), JUNK, max_size=4))
+def test_any_settings_give_a_plan_or_a_message(junk):
+    for client in ("claude-code", "gemini-cli", "zed", "opencode"):
+        set_up(client, {CLAUDE: junk}, **junk)
+        assert main(["install", client, "--dry-run"]) in (0, 2)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)

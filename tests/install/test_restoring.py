@@ -51,6 +51,20 @@ def test_uninstalling_a_copy_leaves_the_original_working(project, tmp_path):
     assert (uninstall("claude-code", copy), behind()) == ({"a": X}, [{"a": X}])
 
 
+def test_the_same_for_a_project_that_release_0_2_0_installed(tmp_path, home):
+    original = install_as_0_2_0(home, tmp_path / "work/.mcp.json", {"a": X})
+    copy = shutil.copytree(original.parent, tmp_path / "copy") / original.name
+    assert (uninstall("claude-code", copy), behind()) == ({"a": X}, [{"a": X}])
+
+
+def test_the_router_of_another_machine_is_replaced():
+    foreign = {"command": "router-mcp", "args": ["--upstream", "/elsewhere/clients/cursor-0123abcd/servers.json"]}
+    write(".cursor/mcp.json", {"mcpServers": {"router": foreign, "a": X}})
+    assert install("cursor") == ["router"]
+    assert entries_of("cursor")["router"]["args"][-1] == str(installed_server_files()[0])
+    assert uninstall("cursor") == {"a": X}
+
+
 def test_a_link_that_became_a_plain_file(tmp_path):
     (link := tmp_path / "mcp.json").symlink_to(write("dotfiles.json", {"mcpServers": {"a": X}}))
     install("cursor", link)

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from router_mcp.config.documents import read_document
 from router_mcp.errors import RouterError
 from router_mcp.install.clients import apps_folder
 from router_mcp.install.draft import Addition, as_list, as_table, as_texts
@@ -109,7 +110,9 @@ class Cursor(Rulebook):
     @cached_property
     def _switched_off(self) -> list[str]:
         keys = ("cursor/disabledMcpServers", "cursor/disabledGlobalMcpServers")
-        return [name for stored in _editor_state(apps_folder() / "Cursor/User", *keys) for name in as_texts(stored)]
+        in_cli = map(read_document, self.user_file.parent.glob("projects/*/mcp-disabled.json"))
+        lists = (*_editor_state(apps_folder() / "Cursor/User", *keys), *in_cli)
+        return [name for stored in lists for name in as_texts(stored)]
 
     def _folders(self) -> list[tuple[Path, Path | None]]:
         return [(self.user_file.parent, None), *((project / ".cursor", project) for project in self.projects())]
