@@ -19,7 +19,7 @@ _ENVIRONMENT = re.compile(rf"(?:env:|process\.env\.)?(?P<name>{_NAME})(?::-(?P<d
 _WHOLE_VALUE = re.compile(r"(?:Bearer )?(?:\$[A-Z][A-Z0-9_]*|%[A-Z][A-Z0-9_]*%)")
 _EDITOR_VARIABLES = ("userHome", "workspaceFolder", "workspaceRoot", "workspaceFolderBasename", "pathSeparator")
 _NEVER_PASSED_ON = re.compile(r"PATH|ROUTER_MCP_.*", re.IGNORECASE)
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|KEY|CRED", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|KEY|CRED|COOKIE|AUTH(?!_SOCK)", re.IGNORECASE)
 # The router sets variables for its own libraries later, and a reload must not take those for a change.
 _AT_START = dict(os.environ)
 
