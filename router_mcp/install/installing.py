@@ -68,8 +68,9 @@ class Installation:
         )
         self._plan = Plan(self.path, content_of(self.path), None)
         self.report = self._plan.report
-        self._had_router = registration.entry_key() is not None
-        if (entry_key := registration.entry_key()) and not registration.folder.exists():
+        entry_key = registration.entry_key()
+        self._had_router = entry_key is not None
+        if entry_key and not registration.folder.exists():
             # The file comes from another machine, or the router's state was deleted.
             self.report.append(f"{entry_key} is replaced, since {registration.servers_path} does not exist")
             self.draft.edit(self.path, [((self.key, entry_key), None)])
@@ -102,9 +103,10 @@ class Installation:
         moved = {name: entry for name, entry in arriving.items() if name not in staying}
         leaving = [name for name in self.behind if name in staying]
         for name, reason in staying.items():
-            self.report.append(
-                f"{name} {'goes back to' if name in leaving else 'stays in'} {self.client.title}: {reason}"
-            )
+            fate = "stays in"
+            if name in leaving and name not in arriving:
+                fate = "goes to the backup, since its name is taken in" if name in self.entries else "goes back to"
+            self.report.append(f"{name} {fate} {self.client.title}: {reason}")
         self._move(moved, leaving, terms)
         self._register(moved, leaving)
         for addition in self.draft.additions:
