@@ -1,5 +1,6 @@
 """Newline-delimited JSON from a peer that may send anything."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import Any
 import pydantic_core
 
 from router_mcp.protocol.numbers import mask_numbers
-from router_mcp.protocol.replies import is_reply, valid_reply
+from router_mcp.protocol.replies import is_reply, mend_reply
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 # The limit of the SDK's parser, and so of many a client.
@@ -55,7 +56,7 @@ class Framer:
                 yield Unreadable(_find_id(line), f"it is over the limit of {self._max_bytes / 2**20:g} MB")
             elif line and not line.isspace():
                 for frame in _parse(line):
-                    yield valid_reply(frame, self._sender) if isinstance(frame, dict) and is_reply(frame) else frame
+                    yield mend_reply(frame, self._sender) if isinstance(frame, dict) else frame
         self._extend(rest)
 
     def _extend(self, piece: bytes) -> None:
@@ -68,10 +69,15 @@ class Framer:
 def prepare_for_sdk(data: bytes) -> bytes:
     """One whole message, for a transport on which the SDK parses it, and refuses what is beyond mending."""
     try:
-        message = pydantic_core.from_json(data)
+        return _with_masked_numbers(data)
     except ValueError:
-        mended = _mend_characters(data).encode()
-        return data if mended == data else prepare_for_sdk(mended)
+        with contextlib.suppress(ValueError):
+            return _with_masked_numbers(_mend_characters(data).encode())
+    return data
+
+
+def _with_masked_numbers(data: bytes) -> bytes:
+    message = pydantic_core.from_json(data)
     return pydantic_core.to_json(message) if isinstance(message, dict) and mask_numbers(message, data) else data
 
 

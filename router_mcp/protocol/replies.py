@@ -9,16 +9,16 @@ _FIELDS = {"id", "result", "error"}
 
 def is_reply(frame: Json) -> bool:
     """A line of a JSON log may have an "id" and an "error" too, so without "jsonrpc" nothing else may be there."""
-    if type(frame.get("id")) not in (int, float, str):
-        return False
-    has_outcome = "result" in frame or "error" in frame
-    if "jsonrpc" in frame:
-        return has_outcome or "method" not in frame
-    return has_outcome and frame.keys() <= _FIELDS
+    return ("result" in frame or "error" in frame) and ("jsonrpc" in frame or frame.keys() <= _FIELDS)
 
 
-def valid_reply(frame: Json, sender: str) -> Json:
-    request_id, result, error = frame["id"], frame.get("result"), frame.get("error")
+def mend_reply(frame: Json, sender: str) -> Json:
+    """Any other message is returned as it is. `sender` is "server" or "client"."""
+    request_id, result, error = frame.get("id"), frame.get("result"), frame.get("error")
+    # From a client, the same is more likely a request that lacks its method.
+    is_empty_reply = sender == "server" and "jsonrpc" in frame and "method" not in frame
+    if type(request_id) not in (int, float, str) or not (is_reply(frame) or is_empty_reply):
+        return frame
     if type(request_id) is float and request_id.is_integer():
         request_id = int(request_id)
     if error:

@@ -91,15 +91,14 @@ class Unrecorded(OSError):
 def review(entry: ServerEntry, tools: Listing, *, trust_new: bool, unsaved: Approvals | None = None) -> frozenset[str]:
     """Record a fresh list, and return the tools that wait for approval. `unsaved` is from an earlier `Unrecorded`."""
     path = record_path(entry)
-
-    def reviewed(stored: Approvals | None) -> Approvals:
-        return _reviewed(stored or unsaved or _inherited(entry, tools), entry.key, tools, trust_new)
-
-    record = reviewed(stored := read_record(path, entry.key))
+    stored = read_record(path, entry.key)
+    earlier = stored or unsaved or _inherited(entry, tools)
+    record = _reviewed(earlier, entry.key, tools, trust_new)
     if record != stored:
         try:
             with _locked(path):
-                record = reviewed(read_record(path, entry.key))
+                # Another router may have written meanwhile.
+                record = _reviewed(read_record(path, entry.key) or earlier, entry.key, tools, trust_new)
                 write_atomically(path, record.model_dump_json())
         except OSError as error:
             if record.unapproved(tools):

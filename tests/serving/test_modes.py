@@ -1,9 +1,13 @@
 """What each mode offers, and the router's own tools."""
 
+import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 
+from router_mcp.serving.tools.call import ToolCalls
+from router_mcp.upstreams.fleet import Fleet
 from tests.mocks.clients import StdioClient, text_of
 from tests.mocks.processes import mock, tool
 
@@ -146,6 +150,15 @@ def test_browsing(client):
     one = client.own("list_tools", server="weather", name="get_forecast")["structuredContent"]
     assert (one["input_schema"], one["read_only"]) == (FORECAST["inputSchema"], True)
     assert "weather, github, gitlab" in text_of(client.own("list_tools", server="wether"))
+
+
+@pytest.mark.parametrize(("progress", "shown"), [(None, {}), ((40, 255), {"indexing": {"indexed": 40, "total": 255}})])
+def test_browsing_shows_how_far_indexing_has_come(progress, shown):
+    async def browse():
+        tools = ToolCalls(Fleet(), "select", SimpleNamespace(router=SimpleNamespace(progress=progress)), relay=None)
+        return await tools.call(SimpleNamespace(params={"name": "list_tools"}))
+
+    assert asyncio.run(browse())["structuredContent"] == {"servers": [], **shown}
 
 
 def test_route_mode_runs_nothing(tmp_path):

@@ -26,7 +26,9 @@ ASKED = ["wipe", "export_all", "get_password", "get_consent", "vacuum"]
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    with StdioClient(tmp_path_factory.mktemp("rules"), SERVERS, router=OPTIONS) as client:
+    # No tool here has arguments to write, so the endpoint is never asked.
+    options = {**OPTIONS, "propose": {"url": "http://127.0.0.1:9", "model": "unused"}}
+    with StdioClient(tmp_path_factory.mktemp("rules"), SERVERS, router=options) as client:
         for key in SERVERS:
             client.wait_for(key)
         yield client
@@ -51,6 +53,7 @@ def test_nothing_calls_a_tool_to_ask_about_read_only(client, name):
     listed = client.own("list_tools", name=name)["structuredContent"]
     assert (listed["read_only"], listed["needs_approval"], listed["call_directly"]) == (False, True, True)
     assert not client.select(f"db__{name}")["candidates"][0]["read_only"]
+    assert client.own("propose_call", user_request=f"db__{name}")["structuredContent"]["needs_approval"]
 
 
 @pytest.mark.parametrize("name", ["db__get_row", "db__count_rows"])

@@ -16,7 +16,8 @@ class UnknownTool(InputError):
     """No tool that may be used has this name. A denied tool can't be told from one that doesn't exist."""
 
 
-def browse(fleet: Fleet, arguments: Json) -> Json:
+def browse(fleet: Fleet, arguments: Json, progress: tuple[int, int] | None = None) -> Json:
+    """`progress` is how many tools the model has indexed, of how many, while it is at work."""
     server, name, offset = arguments.get("server"), arguments.get("name"), arguments.get("offset") or 0
     if not isinstance(server, str | None) or not isinstance(name, str | None):
         raise InputError('"server" and "name" must be strings')
@@ -29,7 +30,9 @@ def browse(fleet: Fleet, arguments: Json) -> Json:
     if name:
         return describe_fully(find_route(catalog, name, server))
     if not server:
-        return {"servers": [describe_server(upstream, catalog) for upstream in fleet.upstreams.values()]}
+        servers = [describe_server(upstream, catalog) for upstream in fleet.upstreams.values()]
+        indexing = {"indexed": progress[0], "total": progress[1]} if progress else None
+        return _without_empty({"servers": servers, "indexing": indexing})
     upstream, routes = fleet.upstreams[server], catalog.by_server[server]
     return _without_empty(
         {

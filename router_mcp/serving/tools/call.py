@@ -66,7 +66,7 @@ class ToolCalls:
                 route = self._fleet.catalog.routes.get(proposal["name"])
                 return _answer(proposal | how_to_call(route) if route else proposal)
             await self._fleet.settle(TOOLS)
-            return _answer(browse(self._fleet, arguments))
+            return _answer(browse(self._fleet, arguments, self._selecting.router.progress))
         except RouterError as error:
             return {"content": [{"type": "text", "text": redact(str(error))}], "isError": True}
 
