@@ -30,13 +30,12 @@ from mcp_types.version import (
     MODERN_PROTOCOL_VERSIONS,
 )
 
-from router_mcp.config.entries import Remote, ServerEntry
+from router_mcp.config.entries import ServerEntry
 from router_mcp.config.redaction import redact_json
 from router_mcp.protocol.exchange import Closed, Exchange
 from router_mcp.protocol.failures import ConnectionLost, NotDelivered, Refused, Silent, UpstreamError
 from router_mcp.protocol.link import Link
 from router_mcp.protocol.messages import Caller, Json, missing_capability
-from router_mcp.protocol.numbers import with_floats
 from router_mcp.protocol.waiting import Watchdog
 from router_mcp.version import NAME, installed_version
 
@@ -125,8 +124,6 @@ class Connection:
         number = next(self._ids)
         if caller.progress_token is not None:
             params = {**params, "_meta": {**params.get("_meta", {}), "progressToken": number}}
-        if isinstance(self.entry.target, Remote):
-            params = with_floats(params)
         scope = anyio.CancelScope()
         call = self._calls[number] = _Call(caller, Watchdog(scope, seconds))
         previous = _own_call.set(number)

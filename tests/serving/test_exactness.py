@@ -81,6 +81,28 @@ def test_numbers_reach_the_client_as_they_were_written(call):
     assert scribbled(call, error)["error"]["data"] == expected
 
 
+def test_numbers_pass_to_and_from_a_remote_server(tmp_path, http_server):
+    received = []
+
+    def answer(request):
+        message = json.loads(request.body or "{}")
+        received.append(request.body.decode())
+        if "id" not in message:
+            return 202, {}, b""
+        result = {
+            "server/discover": json.dumps({"supportedVersions": [MODERN], "capabilities": {"tools": {}}}),
+            "tools/list": json.dumps({"tools": [tool("sum")]}),
+            "tools/call": f'{{"content":[],"structuredContent":{{"n":{NUMBERS}}}}}',
+        }.get(message["method"], "null")
+        body = f'{{"jsonrpc":"2.0","id":{message["id"]},"result":{result}}}'
+        return 200, {"Content-Type": "application/json"}, body.encode()
+
+    with StdioClient(tmp_path, {"far": {"url": http_server(answer)}}, parse_float=literal) as client:
+        result = client.own("call_tool", name="far__sum", arguments=f'{{"n": {NUMBERS}}}')
+    assert result["structuredContent"] == {"n": [*map(literal, LITERALS), 10**30]}
+    assert any(f'"arguments":{{"n":{NUMBERS}}}' in body for body in received)
+
+
 def test_half_an_emoji_from_a_client_is_replaced(call):
     reply = call("s__echo", r'{"cut": "a\ud83d", "whole": "\ud83d\ude00", "path": "C:\\ud83d"}')
     assert reply["result"]["structuredContent"]["arguments"] == {"cut": "a?", "whole": "😀", "path": r"C:\ud83d"}
