@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from router_mcp.engines.heap import Tidier
 from router_mcp.engines.sessions import open_session
 from router_mcp.engines.table import Table
 from router_mcp.errors import ModelError, RouterError
@@ -26,6 +28,8 @@ Encoded = tuple[Floats, Floats, Floats]
 
 
 class _Graph:
+    _tidier = Tidier()
+
     def __init__(self, folder: Path) -> None:
         try:
             self._session = open_session(folder / GRAPH)
@@ -37,6 +41,11 @@ class _Graph:
                 f"onnxruntime {onnxruntime.__version__} can't load {folder}: {error}. "
                 "Upgrade onnxruntime, or delete the model folder and run `router-mcp pull`"
             ) from error
+
+    def _run(self, inputs: dict[str, Any]) -> Any:
+        results = self._session.run(None, inputs)
+        self._tidier.note_work()
+        return results
 
 
 class OnnxEncoder(_Graph):
@@ -58,7 +67,7 @@ class OnnxEncoder(_Graph):
 
     def _encode_alone(self, tokens: Sequence[int]) -> Encoded:
         inputs = {"embedded": self._embeddings.rows(tokens), "positions": np.arange(len(tokens), dtype=np.int64)}
-        whole, by_token, weights = self._session.run(None, inputs)
+        whole, by_token, weights = self._run(inputs)
         return whole[0], by_token, weights[:, 0]
 
     def _encode_together(self, texts: Sequence[Sequence[int]]) -> list[Encoded]:
@@ -75,7 +84,7 @@ class OnnxEncoder(_Graph):
             "grid": (starts[:, None] + np.arange(columns) * filled).astype(np.int64),
             "empty": np.where(filled, np.float32(0), np.float32(HIDDEN)),
         }
-        whole, by_token, weights = self._session.run(None, inputs)
+        whole, by_token, weights = self._run(inputs)
         return [
             (whole[text], by_token[start : start + length], weights[text, :length])
             for text, (start, length) in enumerate(zip(starts, lengths, strict=True))
@@ -106,8 +115,7 @@ class OnnxDecoder(_Graph):
     def read(
         self, tokens: Integers, positions: Integers, sees: NDArray[np.bool_], past: Sequence[Memory]
     ) -> tuple[Floats, Memory]:
-        states, memory = self._session.run(
-            None,
+        states, memory = self._run(
             {
                 "embedded": self._embeddings.rows(tokens),
                 "positions": positions.astype(np.int64)[None],

@@ -12,6 +12,7 @@ import os
 import platform
 import shutil
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,15 +39,15 @@ logger = logging.getLogger(__name__)
 
 def open_session(graph: Path) -> Any:
     onnxruntime.disable_telemetry_events()
-    threads = thread_count()
+    options = _options(thread_count())
+    _share_scratch_memory(options)
     try:
-        options = _options(threads)
         # The copy was optimised as it was saved.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         return _session(_packed_copy(graph), options)
     except Exception as error:  # onnxruntime's errors have no common base
         logger.info("the weights of %s are not shared with other routers: %s", graph.parent, error)
-        return _session(graph, _options(threads))
+        return _session(graph, _options(thread_count()))
 
 
 def _options(threads: int) -> Any:
@@ -63,6 +64,22 @@ def _options(threads: int) -> Any:
     return options
 
 
+@cache
+def _register_arena() -> None:
+    kind = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    # The program that we are a part of may have registered one already.
+    with suppress(RuntimeError):
+        onnxruntime.create_and_register_allocator(
+            onnxruntime.OrtMemoryInfo("Cpu", kind, 0, onnxruntime.OrtMemType.DEFAULT), None
+        )
+
+
+def _share_scratch_memory(options: Any) -> None:
+    """The models take turns, so one arena for their intermediate results does for all."""
+    _register_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+
+
 def _session(graph: Path, options: Any) -> Any:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
@@ -75,7 +92,7 @@ def _packed_copy(graph: Path) -> Path:
     if not _is_whole(folder, origin):
         folder.parent.mkdir(parents=True, exist_ok=True)
         # Routers that start together must end up with one file, not each with its own.
-        with FileLock(folder.parent / "pack.lock", timeout=LOCK_SECONDS):
+        with FileLock(folder.parent / f"{graph.parent.name}.lock", timeout=LOCK_SECONDS):
             if not _is_whole(folder, origin):
                 shutil.rmtree(folder, ignore_errors=True)
                 _make_room(folder.parent)
@@ -102,9 +119,12 @@ def _is_whole(folder: Path, origin: list[str]) -> bool:
 
 
 def _make_room(copies: Path) -> None:
-    """Remove what killed routers left, and the copies that were used longest ago."""
-    whole = sorted(copies.glob("[!.]*/"), key=lambda folder: -folder.stat().st_mtime)
-    for folder in [*copies.glob(".*.partial"), *whole[MOST_COPIES - 1 :]]:
+    """Remove the copies that were used longest ago. What a killed router left of one counts as a copy."""
+    newest_first = []
+    # Another model's copy may be finished, and so renamed, at this very moment.
+    with suppress(FileNotFoundError):
+        newest_first = sorted(copies.glob("*/"), key=os.path.getmtime, reverse=True)
+    for folder in newest_first[MOST_COPIES - 1 :]:
         shutil.rmtree(folder, ignore_errors=True)
     if shutil.disk_usage(copies).free < SPARED_BYTES:
         raise OSError(f"the disk of {copies} is nearly full")

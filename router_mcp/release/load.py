@@ -1,6 +1,7 @@
 """From a prepared folder to running models."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import cast
 
@@ -63,13 +64,17 @@ def load_models(folder: Path, backend: str = ONNX, small_model: Scorer | None = 
     parts, store = read_manifest(folder).parts, VectorStore()
 
     def encoder(name: PartName) -> Encoder:
-        loaded = Encoder(OnnxEncoder(folder / name), encoder_prompt(folder / name), parts[name].identity, store)
-        release_freed_memory()
-        return loaded
+        return Encoder(OnnxEncoder(folder / name), encoder_prompt(folder / name), parts[name].identity, store)
 
     def multilingual() -> Encoder:
         add_multilingual(folder)
-        return encoder("multilingual")
+        loaded = encoder("multilingual")
+        release_freed_memory()
+        return loaded
 
-    small_model = small_model or load_small_model(folder / "small_model", backend)
-    return Models(encoder("encoder"), small_model, multilingual if "multilingual" in parts else None)
+    # The first selection waits for both, and onnxruntime lets other threads run while it loads.
+    with ThreadPoolExecutor(1) as pool:
+        english = pool.submit(encoder, "encoder")
+        small_model = small_model or load_small_model(folder / "small_model", backend)
+    release_freed_memory()
+    return Models(english.result(), small_model, multilingual if "multilingual" in parts else None)

@@ -91,7 +91,7 @@ def test_each_kind_of_processor_has_its_own_copy_and_old_copies_go(toy_folder, h
 def test_without_a_copy_the_results_are_the_same(toy_folder, home, monkeypatch, trouble):
     expected = vector(toy_folder / "encoder")
     shutil.rmtree(*copies(home))
-    lock = sessions.FileLock(home / "cache" / sessions.FOLDER / "pack.lock")
+    lock = sessions.FileLock(home / "cache" / sessions.FOLDER / "encoder.lock")
     if trouble == "no folder":
         shutil.rmtree(home / "cache")
         (home / "cache").touch()
