@@ -8,8 +8,9 @@ from router_mcp.errors import ModelError
 from router_mcp.network import http_client
 from router_mcp.release.manifest import Part, file_hash
 
-# How long the Hub may stay silent.
-TIMEOUT_SECONDS = 120
+CONNECT_SECONDS = 15
+# How long the Hub may stay silent, unless HF_HUB_DOWNLOAD_TIMEOUT allows more.
+SILENT_SECONDS = 60
 
 
 def fetch(part: Part, name: str, downloads: Path, *, progress: bool) -> Path:
@@ -65,14 +66,16 @@ def _download(url: str, file: Path, progress: bool) -> None:
 
 
 def _append(url: str, file: Path, progress: bool) -> None:
+    from huggingface_hub import constants
     from huggingface_hub.utils import build_hf_headers
     from tqdm import tqdm
 
     start = file.stat().st_size
+    timeout = httpx2.Timeout(max(SILENT_SECONDS, constants.HF_HUB_DOWNLOAD_TIMEOUT), connect=CONNECT_SECONDS)
     # A range counts the bytes as they are sent, so they must not be compressed.
     headers = build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
     with (
-        http_client(httpx2.Client, follow_redirects=True, timeout=TIMEOUT_SECONDS) as client,
+        http_client(httpx2.Client, follow_redirects=True, timeout=timeout) as client,
         client.stream("GET", url, headers=headers) as response,
     ):
         if response.status_code == httpx2.codes.RANGE_NOT_SATISFIABLE:

@@ -39,6 +39,9 @@ class TorchEncoder:
         encoded = self.model([tokens])
         return encoded.whole[0].numpy(), encoded.tokens[0].numpy(), encoded.weights[0].numpy()
 
+    def encode_all(self, texts):
+        return [self.encode(tokens) for tokens in texts]
+
 
 class TorchSmallModel:
     def __init__(self, part, downloads):
