@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from router_mcp.errors import InputError, ModelError, RouterError
     from router_mcp.router import Router
     from router_mcp.selection.inputs import Tool, Turn
-    from router_mcp.selection.result import Candidate, Selection
+    from router_mcp.selection.result import Candidate, Selection, Step
     from router_mcp.selection.settings import Fallback, Settings
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "RouterError",
     "Selection",
     "Settings",
+    "Step",
     "Tool",
     "Turn",
 ]

@@ -1,27 +1,23 @@
-import ast
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import router_mcp
+from tests.sources import FILES, imports_of
 
 HEAVY = {"torch", "transformers", "peft", "trl", "fastmcp", "data", "training", "evaluation", "export", "bench"}
 
 
 def test_the_product_imports_no_torch_and_no_research_package():
-    imported = set()
-    for file in Path(router_mcp.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [node.module or ""] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
-                imported |= {name.split(".")[0] for name in names}
+    product = (module for module in FILES if module.startswith("router_mcp"))
+    imported = {name.partition(".")[0] for module in product for name in imports_of(module)}
     assert "onnxruntime" in imported
     assert not imported & HEAVY
 
 
 def test_the_public_names_are_there():
-    public = "Candidate Fallback InputError ModelError Router RouterError Selection Settings Tool Turn"
+    public = "Candidate Fallback InputError ModelError Router RouterError Selection Settings Step Tool Turn"
     assert [getattr(router_mcp, name).__name__ for name in router_mcp.__all__] == public.split()
 
 
