@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.sources import FILES, PACKAGES, imports_of, tree_of
+from tests.sources import FILES, PACKAGES, ROOT, imports_of, tree_of
 
 ARROWS = {
     "": ["bench > export > evaluation > training > data > router_mcp"],
@@ -122,3 +122,9 @@ def test_one_module_alone_touches_the_sdks_private_or_provisional_names():
     # One exception: this module's own stream offers the attribute that sdk.py and the SDK's dispatcher read.
     assert found.pop("router_mcp.upstreams.transports.http.session", set()) <= {"last_context"}
     assert found == {}
+
+
+def test_the_page_names_files_that_exist():
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / "router_mcp" / path).exists()] == ["router_mcp/"]
