@@ -81,7 +81,9 @@ def test_no_folder_of_the_product_has_much_more_than_a_dozen_modules():
     assert {folder: count for folder, count in counts.items() if count > MOST_MODULES} == {}
 
 
-PROVISIONAL = {"last_context", "middleware", "__context__"}
+PROVISIONAL = {"middleware", "add_method", "__context__"}
+# These would bring the SDK's private streams, and their `last_context`. Our transports have streams of their own.
+TRANSPORTS = {"mcp.client.stdio", "mcp.client.sse", "mcp.client.streamable_http"}
 STANDARD = {"_exit", "_replace", "_asdict", "_fields"}
 PRIVATE = re.compile(r"_[^_]\w*")
 
@@ -112,15 +114,14 @@ def unstable_names(module):
             case ast.Import(names):
                 yield from (each.name for each in names if each.name.startswith("mcp") and "._" in each.name)
     yield from used & PROVISIONAL
+    yield from imports_of(module) & TRANSPORTS
     yield from filter(PRIVATE.fullmatch, used - STANDARD - set(defined_names(tree)))
 
 
 def test_one_module_alone_touches_the_sdks_private_or_provisional_names():
     product = (module for module in FILES if module.startswith("router_mcp"))
     found = {module: names for module in product if (names := set(unstable_names(module)))}
-    assert found.pop("router_mcp.protocol.sdk") >= {"_connection", "the dispatcher's run", *PROVISIONAL}
-    # One exception: this module's own stream offers the attribute that sdk.py and the SDK's dispatcher read.
-    assert found.pop("router_mcp.upstreams.transports.http.session", set()) <= {"last_context"}
+    assert found.pop("router_mcp.protocol.sdk") >= {"_connection", "middleware"}
     assert found == {}
 
 

@@ -22,7 +22,6 @@ def test_each_methods_adapter_exports_to_what_torch_answers(tuned, llama, tmp_pa
     out, formats = tmp_path / "out", ["--formats", "merged", "F16", "Q8_0", "Q4_K_M", "onnx"]
     checks = ["--parity-rows", "30", "--margin", str(MARGIN)]
     assert convert.main([str(tuned(method, layout)), "--out", str(out), *checks, *formats]) == 0
-    print(figures(out))
     assert min(each["agreement"] for name, each in figures(out).items() if name != "Q4_K_M") >= 0.8
     assert ("onnx" in figures(out)) == (layout == "blocks")
     assert audit.audit(out) == []
