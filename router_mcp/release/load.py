@@ -14,19 +14,11 @@ from router_mcp.errors import ModelError
 from router_mcp.release.backends import GGUF, ONNX
 from router_mcp.release.manifest import TOKENIZER, PartName, read_manifest
 from router_mcp.release.pull import add_multilingual
-from router_mcp.selection.models.block_store import BlockStore
 from router_mcp.selection.models.encoder import Encoder
 from router_mcp.selection.models.ensemble import Models
 from router_mcp.selection.models.prompt import BlockPrompt, EncoderPrompt, plain_text_tokenizer
 from router_mcp.selection.models.small_model import Scorer, SmallModel
 from router_mcp.selection.models.vector_store import VectorStore
-
-
-class _SmallModelWithSharedBlocks(SmallModel):
-    def __init__(self, engine: OnnxDecoder, prompt: BlockPrompt) -> None:
-        super().__init__(engine, prompt)
-        # The prefix's memory has passed through every layer, so it tells one model from another.
-        self._blocks = BlockStore(self._prefix.tobytes())
 
 
 def _tokenizer(folder: Path) -> Tokenizer:
@@ -53,7 +45,7 @@ def load_small_model(folder: Path, backend: str = ONNX) -> Scorer:
         fix = f"make one with `router-mcp pull --backend {backend} --out DIR`"
         raise ModelError(f"{folder.parent} was not prepared for the {backend} backend; {fix}")
     if backend == ONNX:
-        return _SmallModelWithSharedBlocks(OnnxDecoder(folder), block_prompt(folder))
+        return SmallModel(OnnxDecoder(folder), block_prompt(folder))
     from router_mcp.engines.llama_blocks import LlamaBlocks
 
     return LlamaBlocks(folder / GGUF, block_prompt(folder))
