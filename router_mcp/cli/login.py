@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     async def open_url(url: str) -> None:
         print(f"To sign in, open this address on this machine: {url}", flush=True)
         if wanted:
-            say(f"It also asks for what the server has refused calls over: {' '.join(wanted)} (--forget drops that).")
+            say(f"The server has refused calls for want of these scopes, so they are asked for too: {' '.join(wanted)}")
         if not args.no_browser:
             # Some browsers don't return until they are closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -12,7 +12,10 @@ Form = Mapping[str, Any]
 
 _BRANCHES = ("anyOf", "oneOf", "allOf")
 # Strict endpoints refuse many other keywords. The answer is checked against the tool's own schema afterwards.
-_KEPT = ("type", "enum", "const", "description", "minimum", "maximum", "minItems", "maxItems")
+_KEPT = {
+    *("type", "enum", "const", "description", "pattern", "format", "minLength", "maxLength", "minItems", "maxItems"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+}
 
 
 def strict_schema(arguments: Mapping[str, Any], root: Form) -> dict[str, Any]:
@@ -64,7 +67,7 @@ def _strict(schema: Any, references: list[str]) -> dict[str, Any]:
         if reference not in references:
             references.append(reference)
         return {"$ref": f"#/$defs/d{references.index(reference)}"}
-    strict = {keyword: schema[keyword] for keyword in _KEPT if keyword in schema}
+    strict = {keyword: value for keyword, value in schema.items() if keyword in _KEPT}
     if members := _members(schema):
         return _strict_object(members, _listed(schema, "required"), references) | strict
     if branches := _listed(schema, "anyOf") or _listed(schema, "oneOf"):

@@ -56,8 +56,6 @@ class Gateway:
             request = self._client.build_request(method, url, headers=headers, content=body)
             async with contextlib.aclosing(await self._send_signed_in(request)) as response:
                 yield response
-        except UpstreamError:
-            raise
         except Exception as error:
             raise explain(self.key, self.remote, error) or error from None
 
@@ -138,6 +136,8 @@ async def read_body(response: httpx2.Response) -> bytes:
 
 def explain(key: str, remote: Remote, error: BaseException) -> UpstreamError | None:
     """Our failure for an exception of the HTTP or OAuth library."""
+    if isinstance(error, UpstreamError):
+        return error
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         detail = str(error) or "timed out"
         return NotDelivered(f"{remote.origin} can't be reached ({detail}); check the URL, and that the server runs")
