@@ -13,6 +13,7 @@ import win32con
 import win32event
 from filelock import FileLock
 
+from router_mcp import Router, Settings, Tool
 from tests.mocks.clients import StdioClient, text_of
 from tests.mocks.processes import ROUTER, command, environment, eventually, mock, tool
 from tests.release.conftest import hub, toy  # noqa: F401
@@ -55,7 +56,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(folder):
-    entry = mock()
+    entry = mock(plain=True, tools=[tool("about"), tool("count")])
     (programs := folder / "My Programs (x86)").mkdir()
     # As npm installs a program: a batch file, and beside it a shell script without an ending.
     (programs / "launch").write_text("#!/bin/sh\n")
@@ -92,11 +93,17 @@ def test_a_full_path_is_found_without_its_ending(client, key):
 
 
 def test_the_model_selects(client):
-    def by_the_model():
+    def with_all_tools_indexed():
         answer = client.select("will it rain in Oslo tomorrow?")
-        return answer["decided_by"] == "model" and answer
+        return answer["decided_by"] == "model" and not answer.get("provisional") and answer
 
-    assert eventually(by_the_model, DEADLINE)["selected_tool"] == "plain__forecast"
+    assert eventually(with_all_tools_indexed, DEADLINE)["selected_tool"] == "plain__forecast"
+
+
+def test_the_small_model_reads():
+    tools = [Tool("forecast", "Get the weather forecast for a city."), Tool("send_mail", "Send an email.")]
+    answer = Router.load(MODEL).select("will it rain in Oslo tomorrow?", tools, settings=Settings(always_read=True))
+    assert (answer.selected_tool, answer.small_model_read) == ("forecast", True)
 
 
 @pytest.mark.parametrize("ending", ["stdin", "kill"])
