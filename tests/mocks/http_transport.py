@@ -79,12 +79,14 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(200)
 
     def do_POST(self):
-        message = self.message = json.loads(self.body())
+        message = self.message = json.loads(body := self.body())
         if location := self.options.get("redirects", {}).get(self.path):
             return self.reply(307, Location=location)
         if not self.authorized():
             return
-        headers = {name.lower(): value for name, value in self.headers.items()}
+        headers = {name.lower(): value for name, value in self.headers.items()} | {
+            "body": body[:1000].decode("latin-1")
+        }
         if self.path == "/messages":
             if answer := self.mock.accept(message, self.mock.push, headers):
                 worker = threading.Thread(target=answer, daemon=True)

@@ -174,3 +174,11 @@ def test_a_refusal_names_the_fix_and_no_secret(client, key, advice):
     assert advice in client.wait_for(key, "down")["problem"]
     for secret in (TOKEN, "wrong-token-1234", "query-secret-99"):
         assert secret not in client.log + str(client.servers())
+
+
+@pytest.mark.parametrize("key", ["says_404", "modern", "sse"])
+def test_numbers_go_out_as_they_were_written(client, key):
+    arguments = '{"n":[1234567890.123456789012,1e400,19.90]}'
+    params = f'{{"name": "call_tool", "arguments": {{"name": "{key}__about", "arguments": {arguments}}}}}'
+    client.write(f'{{"jsonrpc": "2.0", "id": "{key}", "method": "tools/call", "params": {params}}}\n'.encode())
+    assert arguments in client.reply(key)["result"]["structuredContent"]["headers"]["body"]
