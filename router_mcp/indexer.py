@@ -47,9 +47,11 @@ class Budget:
 
 class Indexer:
     def __init__(self, models: Models) -> None:
-        self._models = models
+        self.models = models
         self._selections = 0
         self._changed = threading.Condition()
+        # One selection uses all of the engine's threads, so two at once would both be slower.
+        self.engines = threading.Lock()
         self._loading: tuple[Future[object], float] | None = None
 
     @contextmanager
@@ -73,47 +75,47 @@ class Indexer:
         """Tools in other languages can be looked up only once their encoder is loaded."""
         for language in index.languages:
             self._is_loaded(language, until=float("inf"))
-        return index.missing(self._models)
+        return index.missing(self.models)
 
     def complete(self, index: Index, stop: threading.Event | None = None, progress: Progress | None = None) -> None:
-        if not index.unknown(self._models):
+        if not index.unknown(self.models):
             return
         # English first, since the other encoder may have to be downloaded.
         for language in sorted(index.languages, key=lambda language: language != "en"):
-            self._models.encoder(language)
-            rows = [at for at in index.unknown(self._models) if index.entries[at].language == language]
+            self.models.encoder(language)
+            rows = [at for at in index.unknown(self.models) if index.entries[at].language == language]
             for start in range(0, len(rows), TEXTS_AT_ONCE):
                 if stop and stop.is_set():
                     return
                 self.give_way()
                 with _turn_among_routers():
-                    index.encode(self._models, rows[start : start + TEXTS_AT_ONCE])
+                    index.encode(self.models, rows[start : start + TEXTS_AT_ONCE])
                 if progress:
-                    progress(len(index.tools) - index.missing(self._models), len(index.tools))
+                    progress(len(index.tools) - index.missing(self.models), len(index.tools))
 
     def for_queries(self, index: Index, queries: Sequence[Query], budget: Budget) -> bool:
         """Encode their best candidates by keywords, or all that is missing if that is little. True if it took any."""
         for language in {query.language for query in queries}:
             if not self._is_loaded(language, until=float("inf")):
                 raise ModelError("the multilingual model is still being prepared")
-        if not index.unknown(self._models):
+        if not index.unknown(self.models):
             return False
         is_small = len(index.entries) <= budget.texts
         languages = {each for each in index.languages if self._is_loaded(each, float("inf") if is_small else 0)}
-        unknown = {at for at in index.unknown(self._models) if index.entries[at].language in languages}
+        unknown = {at for at in index.unknown(self.models) if index.entries[at].language in languages}
         ranks = zip_longest(*(best_by_keywords(query, index, CANDIDATES) for query in queries))
         rows = [place for rank in ranks for place in rank if place in unknown]
         rows = list(dict.fromkeys([*rows, *(sorted(unknown) if len(unknown) <= budget.texts else ())]))[: budget.texts]
         for start in range(0, len(rows), TEXTS_AT_ONCE):
             budget.check()
-            index.encode(self._models, rows[start : start + TEXTS_AT_ONCE])
+            index.encode(self.models, rows[start : start + TEXTS_AT_ONCE])
             if time.monotonic() > budget.deadline:
                 break
         return bool(rows)
 
     def _is_loaded(self, language: Language, until: float) -> bool:
         """Starts the loading in a thread of its own, and waits for it at most `until`."""
-        if self._models.is_loaded(language):
+        if self.models.is_loaded(language):
             return True
         with self._changed:
             if self._loading is None or (self._loading[0].done() and time.monotonic() > self._loading[1] + 60):
@@ -121,13 +123,39 @@ class Indexer:
                 threading.Thread(target=self._load, args=(language, self._loading[0]), daemon=True).start()
             loaded, started = self._loading
         wait([loaded], max(min(until, started + LOADING_SECONDS) - time.monotonic(), 0))
-        return self._models.is_loaded(language)
+        return self.models.is_loaded(language)
 
     def _load(self, language: Language, loaded: Future[object]) -> None:
         try:
-            loaded.set_result(self._models.encoder(language))
+            loaded.set_result(self.models.encoder(language))
         except Exception as error:  # indexing meets the same failure, and reports it
             loaded.set_exception(error)
+
+
+class Reservation(ExitStack):
+    """One selection's use of the models, from when it first needs them. One that goes by a name never does."""
+
+    def __init__(self, indexer: Indexer | None, index: Index, budget: Budget | None) -> None:
+        super().__init__()
+        self._indexer, self._index, self._budget = indexer, index, budget
+        # If the selection had to do without some tools, how many were not indexed when it arrived.
+        self.unindexed = 0
+
+    def prepare(self, queries: Sequence[Query]) -> bool:
+        """True if encoding their candidates has used up the time for the small model."""
+        indexer, index, budget = self._indexer, self._index, self._budget
+        assert indexer
+        if budget is None:
+            indexer.complete(index)
+        self.enter_context(indexer.selecting())
+        before = index.missing(indexer.models)
+        encoded = budget is not None and indexer.for_queries(index, queries, budget)
+        self.unindexed = before if before and index.missing(indexer.models) else 0
+        # Only now: a new catalog must not hold up selections among known ones.
+        self.enter_context(indexer.engines)
+        if budget:
+            budget.check()
+        return encoded and self.unindexed > 0
 
 
 @contextmanager

@@ -3,18 +3,17 @@
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from router_mcp.fallback import second_opinion
-from router_mcp.indexer import Budget, Indexer, Progress
+from router_mcp.indexer import Budget, Indexer, Progress, Reservation
 from router_mcp.release.manifest import BUNDLED, read_manifest
 from router_mcp.selection.cache import Cache
 from router_mcp.selection.calibration import Weights, completed, with_own_model
 from router_mcp.selection.decision import as_provisional
-from router_mcp.selection.evidence import Evidence, Query
+from router_mcp.selection.evidence import Evidence
 from router_mcp.selection.index import Index
 from router_mcp.selection.inputs import (
     NONE,
@@ -47,8 +46,6 @@ class Router:
         self._indexer = Indexer(models) if models else None
         self._indexes: Cache[tuple[Tool, ...], Index] = Cache(INDEX_BYTES, _bytes_of)
         self._latest: tuple[object, Index] | None = None
-        # One selection uses all of the engine's threads, so two at once would both be slower.
-        self._turn = threading.Lock()
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] | None = None, *, backend: str = "onnx") -> "Router":
@@ -104,38 +101,18 @@ class Router:
         budget: Budget | None = None,
     ) -> tuple[Selection, Evidence | None]:
         """A selection with the scores behind it, or behind its first step, if it took any."""
-        request, turns, steps, index = (
-            parse_request(request),
-            parse_history(history),
-            parse_steps(steps),
-            self._index(tools),
-        )
-        settings = settings or Settings()
+        request, turns, steps = parse_request(request), parse_history(history), parse_steps(steps)
+        index, settings = self._index(tools), settings or Settings()
         if not index.tools:
             return Selection(NONE, "none", 1.0, "exact_name", note="No tools are on offer."), None
-        with ExitStack() as held:
-            missing: list[int] = []
-
-            def prepare(queries: Sequence[Query]) -> bool:
-                assert self._models and self._indexer
-                if budget is None:
-                    self._indexer.complete(index)
-                held.enter_context(self._indexer.selecting())
-                before = index.missing(self._models)
-                hurried = budget is not None and self._indexer.for_queries(index, queries, budget)
-                if index.missing(self._models):
-                    missing.append(before)
-                # Only now: a new catalog must not hold up selections among known ones.
-                held.enter_context(self._turn)
-                if budget:
-                    budget.check()
-                return hurried and bool(missing)
-
-            selector = Selector(index, self._models, completed(self.calibration), settings, prepare)
+        with Reservation(self._indexer, index, budget) as reservation:
+            selector = Selector(index, self._models, completed(self.calibration), settings, reservation.prepare)
             selection, evidence = selector.select(request, turns, steps, server)
         if settings.fallback:
             selection = _with_second_opinions(settings.fallback, request, turns, selection, selector)
-        return as_provisional(selection, missing[0]) if missing else selection, evidence
+        if reservation.unindexed:
+            selection = as_provisional(selection, reservation.unindexed)
+        return selection, evidence
 
     def unindexed(self, tools: Tools) -> int:
         """How many tools a selection would first have to encode."""
@@ -151,7 +128,7 @@ class Router:
         index = self._index(tools)
         if self._models and self._indexer:
             self._indexer.complete(index, stop, progress)
-            index.products.of_tools  # noqa: B018 (worked out on first use)
+            index.products.connected()
             for tool in index.tools:
                 self._indexer.give_way()
                 if (stop and stop.is_set()) or not self._models.small_model.warm(tool):

@@ -53,7 +53,7 @@ class Vectors:
 class Index:
     def __init__(self, tools: Sequence[Tool]) -> None:
         self.tools = tools
-        self.places = {tool.name: place for place, tool in enumerate(tools)}
+        self._places = {tool.name: place for place, tool in enumerate(tools)}
         self.mentions = Mentions(tools)
         self.products = Products(tools)
         self.keywords = KeywordIndex(tools)
@@ -67,6 +67,9 @@ class Index:
         self._vectors: Vectors | None = None
         self._looked_up: set[Language] = set()
         self._lock = threading.Lock()
+
+    def first_of(self, tool: Tool) -> int:
+        return self.firsts[self._places[tool.name]]
 
     @cached_property
     def entries(self) -> list[Entry]:

@@ -1,6 +1,5 @@
 """One request among one set of tools: what it names, its steps or its passages, and the answer for each."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,32 +19,18 @@ from router_mcp.selection.index import Index
 from router_mcp.selection.inputs import MAX_STEPS, NONE, Tool, Turn
 from router_mcp.selection.language import Language, is_doubtful
 from router_mcp.selection.models.ensemble import Models
-from router_mcp.selection.request.clauses import clauses
 from router_mcp.selection.request.copies import choose_copy
+from router_mcp.selection.request.parts import Part, clauses_worth_reading, pooled, steps_among, voters_among
 from router_mcp.selection.request.pasted import SHORT_CHARS, own_words
 from router_mcp.selection.result import MAX_CANDIDATES, NONE_NOTE, Candidate, Selection, Status, Step
 from router_mcp.selection.settings import Settings
 from router_mcp.selection.text import history_text
 
-# Of a long request, the models read this many clauses: those that ask, and then those that share most with a tool.
-MOST_PASSAGES = 16
-# A clause that only tells something has this much of a say, against one that asks.
-TELLING_WEIGHT = 0.25
-# A request is one step if the tool for all of it has this share of the probability for each of its clauses.
-COVERS_A_CLAUSE = 0.15
-
 
 @dataclass(frozen=True)
-class _Part:
-    """A step or a passage, with the tools that it names or else the odds that the models give."""
-
-    text: str
-    named: Sequence[Sequence[int]] = ()
-    odds: Odds | None = None
-
-    @property
-    def evidence(self) -> Evidence | None:
-        return self.odds.evidence if self.odds else None
+class _Task:
+    request: str
+    steps: Sequence[str]
 
 
 class Selector:
@@ -79,39 +64,32 @@ class Selector:
         if len(left := np.setdiff1d(self._allowed, list(refused))):
             self._allowed = left
         if steps:
-            return self._task(self._read_deeply(self._read([own_words(step) for step in steps])), own, steps)
+            parts = self._read([Part(own_words(step)) for step in steps])
+            return self._task(self._read_deeply(parts), _Task(own, steps))
         selection, evidence = self._without_steps(own)
         return self._with_every_name(selection, self._among_allowed(named), own), evidence
 
     def _without_steps(self, own: str) -> tuple[Selection, Evidence | None]:
-        is_long, found = len(own) > SHORT_CHARS, self._passages(own)
-        if not is_long and sum(asks for _, asks in found) < 2:
-            found = []
-        whole, *parts = self._read([own, *(text for text, _ in found)])
-        asking = [part for part, (_, asks) in zip(parts, found, strict=True) if asks]
-        if steps := self._steps_among(asking, whole):
-            return self._task(self._read_deeply(steps), own, [step.text for step in steps])
-        if whole.odds and is_long and len(parts) > 1:
-            whole = self._pooled(whole, parts, [asks for _, asks in found])
+        whole, *parts = self._read([Part(own), *clauses_worth_reading(own, self._index)])
+        if steps := steps_among(parts, whole, self._index, self._settings.caution):
+            return self._task(self._read_deeply(steps), _Task(own, [step.text for step in steps]))
+        if whole.odds and len(own) > SHORT_CHARS and len(parts) > 1:
+            (leader, weight), *others = voters_among(whole, parts)
+            voters = [(self._read_deeply([leader])[0], weight), *others]
+            whole = replace(
+                whole, odds=pooled([(part.odds, weight) for part, weight in voters if part.odds], self._index)
+            )
         else:
             (whole,) = self._read_deeply([whole])
         return self._answer(whole, None), whole.evidence
 
-    def _passages(self, own: str) -> list[tuple[str, bool]]:
-        found = list({clause.text: clause.asks for clause in clauses(own)}.items())
-        if len(found) <= MOST_PASSAGES:
-            return found
-        ranked = sorted(found, key=lambda each: (not each[1], -self._index.keywords.scores(each[0]).max()))
-        kept = set(ranked[:MOST_PASSAGES])
-        return [each for each in found if each in kept]
-
     def _among_allowed(self, named: Sequence[Sequence[int]]) -> list[list[int]]:
         return [left for owners in named if (left := np.intersect1d(owners, self._allowed).tolist())]
 
-    def _read(self, texts: Sequence[str]) -> list[_Part]:
+    def _read(self, unread: Sequence[Part]) -> list[Part]:
         """By their names, or else by the encoder, in one pass."""
         index, models = self._index, self._models
-        parts = [_Part(text, self._among_allowed(index.mentions.named(text)[0])) for text in texts]
+        parts = [replace(part, named=self._among_allowed(index.mentions.named(part.text)[0])) for part in unread]
         queries = [make_query(part.text, self._history, index, self._allowed) for part in parts if not part.named]
         found: dict[int, Evidence | None] = {}
         if models and queries:
@@ -127,7 +105,7 @@ class Selector:
     def _odds(self, evidence: Evidence) -> Odds:
         return Odds.of(evidence, weights_for(self._calibration, evidence))
 
-    def _read_deeply(self, parts: Sequence[_Part]) -> list[_Part]:
+    def _read_deeply(self, parts: Sequence[Part]) -> list[Part]:
         """Have the small model read those of which the encoder is unsure."""
         if not self._models:
             return list(parts)
@@ -143,66 +121,12 @@ class Selector:
             return 0
         return shortlist_length(self._calibration, evidence)
 
-    def _definition(self, tool: Tool) -> int:
-        """The same for all copies of a tool."""
-        return self._index.firsts[self._index.places[tool.name]]
-
-    def _best_of(self, part: _Part) -> int | None:
-        if part.odds is None:
-            return self._index.firsts[part.named[0][0]]
-        return None if part.odds.refuses(self._settings.caution) else self._definition(part.odds.ranked[0].tool)
-
-    def _share_of(self, definition: int, part: _Part) -> float:
-        if part.odds is None:
-            return float(self._best_of(part) == definition)
-        own = sum(each.confidence for each in part.odds.ranked if self._definition(each.tool) == definition)
-        return own / max(1 - part.odds.none, 1e-9)
-
-    def _steps_among(self, asking: Sequence[_Part], whole: _Part) -> list[_Part]:
-        """The clauses that are steps of a task; or none, if one tool does all that is asked."""
-        best = [self._best_of(part) for part in asking]
-        served = [part for part, tool in zip(asking, best, strict=True) if tool is not None]
-        for_all = self._best_of(whole)
-        if len(set(best) - {None}) < 2 and len({self._copies_meant(part) for part in served} - {()}) < 2:
-            return []
-        covered = for_all is not None and all(self._share_of(for_all, part) >= COVERS_A_CLAUSE for part in served)
-        if covered and len({self._copies_meant(part) for part in served} - {()}) < 2:
-            return []
-        # The answer's own fields are the first step's, so it begins with one that has a tool.
-        return list(asking[asking.index(served[0]) :][:MAX_STEPS])
-
-    def _copies_meant(self, part: _Part) -> tuple[str, ...]:
-        """ "Read it on staging and write it on prod" has two steps, even if one tool does both."""
-        copies = part.odds.evidence.copies_of(part.odds.ranked[0].tool) if part.odds else ()
-        meant = choose_copy(copies, part.text).tools if len(copies) > 1 else copies
-        return (meant[0].server,) if len(meant) == 1 < len(copies) else ()
-
-    def _pooled(self, whole: _Part, passages: Sequence[_Part], asking: Sequence[bool]) -> _Part:
-        """A long request with one step: its passages vote, as far as each has a tool in mind."""
-        weights = [1.0, *(1.0 if asks or not any(asking) else TELLING_WEIGHT for asks in asking)]
-        voters = [(part.odds, weight) for part, weight in zip([whole, *passages], weights, strict=True) if part.odds]
-        leader = max(voters, key=lambda voter: voter[1] * voter[0].ranked[0].confidence)[0]
-        (read,) = self._read_deeply([_Part(whole.text, odds=leader)])
-        assert read.odds
-        votes: dict[int, float] = defaultdict(float)
-        tools: dict[int, Tool] = {}
-        copies: dict[str, tuple[Tool, ...]] = {}
-        for odds, weight in voters:
-            copies |= odds.evidence.copies
-            for each in (read.odds if odds is leader else odds).ranked:
-                tools.setdefault(definition := self._definition(each.tool), each.tool)
-                votes[definition] += weight * each.confidence
-        scale = (1 - read.odds.none) / max(sum(votes.values()), 1e-9)
-        ranked = [Candidate(tools[each], scale * votes[each]) for each in sorted(votes, key=lambda each: -votes[each])]
-        return _Part(whole.text, odds=Odds(ranked, read.odds.none, replace(read.odds.evidence, copies=copies)))
-
-    def _task(self, parts: Sequence[_Part], own: str, texts: Sequence[str]) -> tuple[Selection, Evidence | None]:
-        context = (own, [part.text for part in parts])
-        steps = tuple(Step(text, self._answer(part, context)) for text, part in zip(texts, parts, strict=True))
+    def _task(self, parts: Sequence[Part], task: _Task) -> tuple[Selection, Evidence | None]:
+        steps = tuple(Step(text, self._answer(part, task)) for text, part in zip(task.steps, parts, strict=True))
         read = any(step.selection.small_model_read for step in steps)
         return replace(steps[0].selection, steps=steps, small_model_read=read), parts[0].evidence
 
-    def _meant(self, copies: tuple[Tool, ...], text: str, task: tuple[str, list[str]] | None) -> Sequence[Tool]:
+    def _meant(self, copies: tuple[Tool, ...], text: str, task: _Task | None) -> Sequence[Tool]:
         """What the text leaves open, the whole task may settle. The conversation only gives a first guess."""
         if len(copies) == 1:
             return copies
@@ -211,14 +135,13 @@ class Selector:
         choice = choose_copy(copies, text)
         if choice.informed or not task:
             return choice.tools
-        own, steps = task
-        meant = choose_copy(choice.tools, own).tools
+        meant = choose_copy(choice.tools, task.request).tools
         # A copy that is named for another step may be for that step alone.
-        if any(choose_copy(copies, step).informed for step in steps):
+        if any(choose_copy(copies, step).informed for step in task.steps):
             return _reordered(choice.tools, meant)
         return meant
 
-    def _by_name(self, owners: Sequence[int], text: str, task: tuple[str, list[str]] | None) -> Selection:
+    def _by_name(self, owners: Sequence[int], text: str, task: _Task | None) -> Selection:
         index = self._index
         tools = tuple(index.tools[place] for place in owners)
         if len({index.firsts[place] for place in owners}) > 1:
@@ -233,7 +156,7 @@ class Selector:
             return by_exact_name(self._meant(tools, text, task))
         return by_exact_name(tools)
 
-    def _answer(self, part: _Part, task: tuple[str, list[str]] | None) -> Selection:
+    def _answer(self, part: Part, task: _Task | None) -> Selection:
         if part.odds is None:
             return self._by_name(part.named[0], part.text, task)
         evidence = part.odds.evidence
@@ -258,7 +181,7 @@ class Selector:
         note = (selection.note or "").replace(NONE_NOTE, "").strip() or None
         if selection.selected_tool == NONE:
             return with_note(replace(selection, note=note), NONE_NOTE)
-        (copies,) = self._among_allowed([self._index.copies[self._definition(selection.candidates[0].tool)]])
+        (copies,) = self._among_allowed([self._index.copies[self._index.first_of(selection.candidates[0].tool)]])
         tools = _reordered([self._index.tools[place] for place in copies], [selection.candidates[0].tool])
         meant = [Candidate(tool, selection.confidence, True) for tool in self._meant(tools, text, None)]
         candidates = (*meant, *(each for each in selection.candidates if each.tool not in tools))[:MAX_CANDIDATES]

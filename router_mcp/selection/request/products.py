@@ -85,8 +85,7 @@ class Products:
             of_servers[server].update(product for product, _, _ in _found(tool.server_description[:READ_CHARS]))
         return [frozenset(found | of_servers[tool.server]) for tool, found in zip(self._tools, own, strict=True)]
 
-    @cached_property
-    def _connected(self) -> frozenset[str]:
+    def connected(self) -> frozenset[str]:
         return frozenset().union(*set(self.of_tools))
 
     def named(self, request: str) -> Named:
@@ -95,7 +94,7 @@ class Products:
             is_first_word = not request[:start].strip(" \n") or request[:start].rstrip().endswith((".", "!", "?"))
             if (is_first_word and not product.islower()) or stance(request, start, end) != "wanted":
                 continue
-            if product in self._connected:
+            if product in self.connected():
                 connected.add(product)
             else:
                 absent[product] = request[start:end]
