@@ -23,6 +23,8 @@ TEXTS_AT_ONCE = 4
 LOCK_FILE, LOCK_SECONDS = "indexing.lock", 3.0
 # Enough to load the multilingual encoder from disk. If it takes longer it is being downloaded, and nobody waits.
 LOADING_SECONDS = 10.0
+# The keyword score of a tool that shares one common word with a short request.
+WEAK_MATCH = 0.15
 
 Progress = Callable[[int, int], object]
 """Is told how many tools are indexed, and of how many."""
@@ -105,7 +107,10 @@ class Indexer:
         unknown = {at for at in index.unknown(self.models) if index.entries[at].language in languages}
         ranks = zip_longest(*(best_by_keywords(query, index, CANDIDATES) for query in queries))
         rows = [place for rank in ranks for place in rank if place in unknown]
-        rows = list(dict.fromkeys([*rows, *(sorted(unknown) if len(unknown) <= budget.texts else ())]))[: budget.texts]
+        # If keywords point nowhere, any other tool is as good a guess.
+        is_lost = any(index.keywords.scores(query.request).max() < WEAK_MATCH for query in queries)
+        rest = sorted(unknown) if is_lost or len(unknown) <= budget.texts else ()
+        rows = list(dict.fromkeys([*rows, *rest]))[: budget.texts]
         for start in range(0, len(rows), TEXTS_AT_ONCE):
             budget.check()
             index.encode(self.models, rows[start : start + TEXTS_AT_ONCE])

@@ -20,7 +20,7 @@ UNREAD_SHARE = 0.2
 # The small model's choice needs a rival.
 SHORTEST_LIST = 2
 # On held-out servers, the small model changes next to no answer of which the encoder alone is this sure.
-SURE_ALONE = 0.7
+SURE_ALONE = 0.6
 # A release reads the languages beyond English and Chinese if it has a weight for this feature.
 OTHER_LANGUAGE = "none_other_language"
 # For a release whose calibration was fitted before these features existed.
@@ -39,11 +39,6 @@ def completed(calibration: Mapping[str, Weights]) -> dict[str, Weights]:
 def weights_for(calibration: Mapping[str, Weights], evidence: Evidence) -> Weights:
     unread = evidence.route == "joined" and evidence.small_model is None
     return calibration["encoder" if unread and "encoder" in calibration else evidence.route]
-
-
-def is_sure_alone(calibration: Mapping[str, Weights], evidence: Evidence) -> bool:
-    """Whether the small model's scores are unlikely to change the encoder's answer."""
-    return bool(probabilities(evidence, calibration["encoder"]).max() >= SURE_ALONE)
 
 
 def features(evidence: Evidence) -> dict[str, Column]:
@@ -85,14 +80,14 @@ def features(evidence: Evidence) -> dict[str, Column]:
             of_tools[name] = np.append(values, [values.min()] * unread)
         of_tools["unread"] = np.arange(count) >= len(scores.verdicts)
         of_none |= {"none_choice": float(scores.choices[-1]), "none_verdict": float(scores.verdicts.max())}
-    return {
-        **{name: np.append(values, 0.0).astype(np.float64) for name, values in of_tools.items()},
-        **{name: np.append(np.zeros(count), value) for name, value in of_none.items()},
-    }
+    table = np.zeros((len(of_tools) + len(of_none), count + 1))
+    table[: len(of_tools), :count] = np.array(list(of_tools.values()), np.float64)
+    table[len(of_tools) :, count] = list(of_none.values())
+    return dict(zip([*of_tools, *of_none], table, strict=True))
 
 
 def weighted_sum(columns: Mapping[str, Column], weights: Weights) -> Column:
-    return np.sum([weights.get(name, 0.0) * column for name, column in columns.items()], axis=0)
+    return np.array([weights.get(name, 0.0) for name in columns]) @ np.array(list(columns.values()))
 
 
 def probabilities(evidence: Evidence, weights: Weights) -> Column:

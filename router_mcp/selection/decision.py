@@ -128,10 +128,12 @@ def no_surer_than(selection: Selection, most: float) -> Selection:
 
 def as_provisional(selection: Selection, unindexed: int) -> Selection:
     """A better tool may be among those that were left out, so least of all is a `none` sure."""
-    steps = tuple(
-        replace(step, selection=no_surer_than(step.selection, PROVISIONAL_CONFIDENCE)) for step in selection.steps
-    )
-    selection = replace(no_surer_than(selection, PROVISIONAL_CONFIDENCE), steps=steps, provisional=True)
+
+    def doubted(part: Selection) -> Selection:
+        return no_surer_than(part, UNREAD_CONFIDENCE if part.selected_tool == NONE else PROVISIONAL_CONFIDENCE)
+
+    steps = tuple(replace(step, selection=doubted(step.selection)) for step in selection.steps)
+    selection = replace(doubted(selection), steps=steps, provisional=True)
     counted = f"{unindexed} tools are" if unindexed > 1 else "1 tool is"
     return with_note(
         selection, f"This answer is provisional: {counted} still being indexed. If it is poor, ask again soon."

@@ -9,7 +9,7 @@ import numpy as np
 from router_mcp.selection.index import Index, Vectors
 from router_mcp.selection.inputs import Tool, Turn
 from router_mcp.selection.language import Language, detect
-from router_mcp.selection.models.encoder import RequestVectors
+from router_mcp.selection.models.encoder import RequestVectors, token_similarities
 from router_mcp.selection.models.ensemble import Models
 from router_mcp.selection.models.interface import Floats, Integers
 from router_mcp.selection.models.small_model import Scores, score_all
@@ -96,6 +96,8 @@ def make_query(request: str, history: tuple[Turn, ...], index: Index, allowed: I
 
 
 def _best(scores: Floats, among: Integers, count: int) -> list[int]:
+    if len(among) > 8 * count:
+        among = among[scores[among] >= np.partition(scores[among], -count)[-count]]
     return list(among[np.argsort(-scores[among], kind="stable")[:count]].tolist())
 
 
@@ -159,22 +161,30 @@ class _Match:
         return self.whole + self.by_token + self.facet_gain
 
 
-def _match(entries: list[int], whole: Floats, vectors: Vectors, request: RequestVectors) -> _Match:
-    def by_token(at: int) -> float:
-        return vectors.each[at].token_similarity(request) - EXAMPLE_HANDICAP * float(vectors.examples[at])
-
-    # Matching tokens is slow, so only the texts that are nearest as wholes are worth it.
-    entries = sorted(entries, key=lambda at: -whole[at])
-    own = [(at, float(whole[at]), by_token(at)) for at in [at for at in entries if not vectors.facets[at]][:3]]
-    best = max(own, key=lambda each: each[1] + each[2])
-    facets = [float(whole[at]) + by_token(at) for at in [at for at in entries if vectors.facets[at]][:2]]
-    return _Match(*best, max(max(facets, default=0) - FACET_HANDICAP - best[1] - best[2], 0) if facets else 0)
+def _matches(groups: Sequence[list[int]], whole: Floats, vectors: Vectors, request: RequestVectors) -> list[_Match]:
+    """Each group has the entries of one tool and its copies."""
+    wholes, is_facet = whole.tolist(), vectors.facets.tolist()
+    kept = []
+    for entries in groups:
+        # Matching tokens is slow, so only the texts that are nearest as wholes are worth it.
+        entries = sorted(entries, key=lambda at: -wholes[at])
+        kept.append(([at for at in entries if not is_facet[at]][:3], [at for at in entries if is_facet[at]][:2]))
+    rows = [at for own, facets in kept for at in (*own, *facets)]
+    similarities = token_similarities(request, [vectors.each[at] for at in rows])
+    by_token = dict(zip(rows, (similarities - EXAMPLE_HANDICAP * vectors.examples[rows]).tolist(), strict=True))
+    scores = {at: wholes[at] + by_token[at] for at in rows}
+    matches = []
+    for own, facets in kept:
+        best = max(own, key=scores.__getitem__)
+        gain = max([0.0, *(scores[at] - FACET_HANDICAP - scores[best] for at in facets)])
+        matches.append(_Match(best, wholes[best], by_token[best], gain))
+    return matches
 
 
 def encoder_evidence(query: Query, request: RequestVectors, index: Index, vectors: Vectors) -> Evidence | None:
     """Among the tools that are encoded; None if none of the allowed ones is."""
     allowed = _allowed_flags(query, index)
-    firsts, known = np.array(index.firsts), vectors.known.copy()
+    firsts, known = index.first_places, vectors.known.copy()
     has_own_text = np.zeros(len(index.tools), bool)
     has_own_text[firsts[allowed & known[: len(allowed)]]] = True
     usable = known & has_own_text[firsts[vectors.places]] & (allowed[vectors.places] | vectors.facets)
@@ -187,7 +197,9 @@ def encoder_evidence(query: Query, request: RequestVectors, index: Index, vector
     # A tool that runs anything seldom resembles the job that it is asked to do.
     general = sorted(index.general, key=lambda first: -whole[index.entries_of[first]].max())[:GENERAL]
     near = sorted(first for first in {*list(nearest)[:BY_WHOLE_TEXT], *by_keywords, *general} if has_own_text[first])
-    matches = [_match([at for at in index.entries_of[first] if usable[at]], whole, vectors, request) for first in near]
+    matches = _matches(
+        [[at for at in index.entries_of[first] if usable[at]] for first in near], whole, vectors, request
+    )
     ranked = sorted(zip(near, matches, strict=True), key=lambda each: -each[1].score)
     last = [match for first, match in ranked[CANDIDATES - GENERAL :] if first in general]
     last += [match for first, match in ranked[CANDIDATES - GENERAL :] if first not in general]

@@ -59,6 +59,7 @@ class Index:
         self.keywords = KeywordIndex(tools)
         # For each tool, the place of the first of its copies, which stands for them all.
         self.firsts = group_copies(tools)
+        self.first_places = np.array(self.firsts, np.int64)
         self.copies: dict[int, list[int]] = defaultdict(list)
         for place, first in enumerate(self.firsts):
             self.copies[first].append(place)

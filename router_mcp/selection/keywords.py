@@ -40,6 +40,12 @@ def terms(text: str) -> list[str]:
     return [term for word in words(text) for term in _word_terms(word)]
 
 
+@lru_cache(maxsize=32)
+def _distinct_terms(request: str) -> tuple[str, ...]:
+    """A selection looks its request up several times."""
+    return tuple(sorted(set(terms(request))))
+
+
 def _all_terms(text: str) -> list[str]:
     """`terms` stops where the models do."""
     return [term for part in wrap(text, READ_CHARS) for term in terms(part)] if len(text) > READ_CHARS else terms(text)
@@ -70,7 +76,7 @@ class KeywordIndex:
 
     def scores(self, text: str) -> NDArray[np.float32]:
         """BM25, scaled so that it compares across requests and sizes of catalog."""
-        size, wanted = len(self._labels), sorted(set(terms(text)))
+        size, wanted = len(self._labels), _distinct_terms(text[:READ_CHARS])
         scores = np.zeros(size, np.float32)
         for term in wanted:
             if term in self._postings:
@@ -80,5 +86,5 @@ class KeywordIndex:
 
     def name_shares(self, text: str, places: Sequence[int]) -> list[float]:
         """How much of each tool's name the text holds, in any order."""
-        present = set(terms(text))
+        present = _distinct_terms(text[:READ_CHARS])
         return [sum(term in present for term in self._labels[at]) / max(len(self._labels[at]), 1) for at in places]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from router_mcp.selection.calibration import OTHER_LANGUAGE, Weights, is_sure_alone, shortlist_length, weights_for
+from router_mcp.selection.calibration import OTHER_LANGUAGE, SURE_ALONE, Weights, shortlist_length, weights_for
 from router_mcp.selection.decision import Odds, by_exact_name, in_unread_language, selection_of, with_note
 from router_mcp.selection.evidence import (
     Evidence,
@@ -109,17 +109,17 @@ class Selector:
         """Have the small model read those of which the encoder is unsure."""
         if not self._models:
             return list(parts)
-        evidences = [part.odds.evidence for part in parts if part.odds]
-        read = iter(with_small_model(evidences, [self._to_read(each) for each in evidences], self._models))
-        return [replace(part, odds=self._odds(next(read))) if part.odds else part for part in parts]
+        odds = [part.odds for part in parts if part.odds]
+        read = with_small_model([each.evidence for each in odds], [self._to_read(each) for each in odds], self._models)
+        new = (self._odds(now) if now.small_model else before for now, before in zip(read, odds, strict=True))
+        return [replace(part, odds=next(new)) if part.odds else part for part in parts]
 
-    def _to_read(self, evidence: Evidence) -> int:
-        if evidence.route != "joined":
-            return 0
+    def _to_read(self, odds: Odds) -> int:
         can_do_without = "encoder" in self._calibration and not self._settings.always_read
-        if can_do_without and (self._hurried or is_sure_alone(self._calibration, evidence)):
+        is_sure = max(odds.none, odds.ranked[0].confidence) >= SURE_ALONE
+        if odds.evidence.route != "joined" or (can_do_without and (is_sure or self._hurried)):
             return 0
-        return shortlist_length(self._calibration, evidence)
+        return shortlist_length(self._calibration, odds.evidence)
 
     def _task(self, parts: Sequence[Part], task: _Task) -> tuple[Selection, Evidence | None]:
         steps = tuple(Step(text, self._answer(part, task)) for text, part in zip(task.steps, parts, strict=True))

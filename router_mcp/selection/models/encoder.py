@@ -20,6 +20,7 @@ TOKEN_SCALE = 254
 CACHE_BYTES = 64 * 2**20
 # Written to disk this often, so that an interrupted indexing is not lost.
 STORE_EVERY = 64
+_UNTHREADED_PRODUCTS = 2**18
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,16 @@ class ToolVectors:
 
     def token_similarity(self, request: RequestVectors) -> float:
         """The weighted mean, over the request's tokens, of the best match among the tool's."""
-        best = (request.tokens @ self.tokens.T.astype(np.float32)).max(axis=1).clip(min=0)
-        return float(best @ request.weights) / TOKEN_SCALE
+        return float(token_similarities(request, [self])[0])
+
+
+def token_similarities(request: RequestVectors, texts: Sequence[ToolVectors]) -> NDArray[np.float32]:
+    starts = np.cumsum([0, *(len(each.tokens) for each in texts[:-1])])
+    tokens = np.concatenate([each.tokens for each in texts], dtype=np.float32)
+    # In parts so small that the BLAS starts no threads, which would be left spinning against the engine's.
+    step = max(_UNTHREADED_PRODUCTS // request.tokens.size, 1)
+    products = np.hstack([request.tokens @ tokens[at : at + step].T for at in range(0, len(tokens), step)])
+    return request.weights @ np.maximum.reduceat(products, starts, axis=1).clip(min=0) / np.float32(TOKEN_SCALE)
 
 
 class Encoder:

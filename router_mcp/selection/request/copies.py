@@ -118,7 +118,8 @@ class _Cues:
     """What points to one copy, and to none of the others."""
 
     given_names: set[str]
-    names: set[str]
+    # By name, its first word and a pattern for all of it.
+    names: dict[str, tuple[str, str]]
     paths: set[str]
     rival_paths: set[str]
     terms: set[str]
@@ -144,6 +145,13 @@ def _extended(names: list[set[str]], more: Iterable[set[str]]) -> list[set[str]]
     return [have | (new - taken) for have, new in zip(names, more, strict=True)]
 
 
+def _spelt(name: str) -> tuple[str, str]:
+    parts = re.split("[-_ ]", name)
+    spelt = "[-_ ]".join(map(re.escape, parts))
+    # Inside an identifier or a file's name, such as `staging_users`, it names something else.
+    return parts[0], rf"(?:(?<![a-z0-9_/\\.#@-])|(?<=non-)){spelt}(?![a-z0-9_/\\-]|\.\w)" if name.isascii() else spelt
+
+
 @lru_cache(maxsize=256)
 def _cues(copies: tuple[_Profile, ...]) -> list[_Cues]:
     names = [copy.given_names for copy in copies]
@@ -157,7 +165,7 @@ def _cues(copies: tuple[_Profile, ...]) -> list[_Cues]:
     return [
         _Cues(
             copy.given_names,
-            names[place] - _of_the_others(names, place),
+            {name: _spelt(name) for name in names[place] - _of_the_others(names, place)},
             paths[place] - _of_the_others(paths, place),
             _of_the_others(paths, place) - paths[place],
             said[place] - _of_the_others(said, place),
@@ -169,11 +177,10 @@ def _cues(copies: tuple[_Profile, ...]) -> list[_Cues]:
 
 def _by_name(request: str, cues: _Cues) -> Iterator[Stance]:
     lowered = request.lower()
-    for name in (name for name in cues.names if re.split("[-_ ]", name)[0] in lowered):
-        spelt = "[-_ ]".join(map(re.escape, re.split("[-_ ]", name)))
-        # Inside an identifier or a file's name, such as `staging_users`, it names something else.
-        pattern = rf"(?:(?<![a-z0-9_/\\.#@-])|(?<=non-)){spelt}(?![a-z0-9_/\\-]|\.\w)" if name.isascii() else spelt
-        for found in islice(re.finditer(pattern, request, re.IGNORECASE), _MOST_MENTIONS):
+    for name, (first_word, pattern) in cues.names.items():
+        for found in (
+            islice(re.finditer(pattern, request, re.IGNORECASE), _MOST_MENTIONS) if first_word in lowered else ()
+        ):
             after, attitude = request[found.end() :][:40], stance(request, *found.span())
             ends_phrase = bool(_PHRASE_END.match(after))
             # "to work" and "in test mode" are no places, but "on dev" and "the work calendar" are.
@@ -200,7 +207,8 @@ def choose_copy(copies: Sequence[Tool], request: str) -> Choice:
     """Where the request says nothing, the order of `copies` stands."""
     profiles = [_Profile.of(tool) for tool in copies]
     in_order = tuple(sorted(profiles))
-    cues = [dict(zip(in_order, _cues(in_order), strict=True))[profile] for profile in profiles]
+    by_profile = dict(zip(in_order, _cues(in_order), strict=True))
+    cues = [by_profile[profile] for profile in profiles]
     said = [{*_by_name(request, own), *_by_path(request, own)} for own in cues]
     asked = set(terms(request))
     if not any(said):

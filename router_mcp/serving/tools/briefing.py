@@ -28,7 +28,8 @@ class Briefing:
         for part in (answer, *answer.get("steps", ())):
             for candidate in part["candidates"]:
                 if "input_schema" in candidate and (route := self._fleet.catalog.routes.get(candidate["name"])):
-                    candidate.update(how_to_call(route))
+                    # A client may have approved a pinned tool by its name, and not `call_tool`.
+                    candidate.update(how_to_call(route), **({"call_directly": True} if route.pinned else {}))
         return {**answer, "instructions": instructions} if instructions else answer
 
     def _told_to(self, client: object | None) -> dict[str, str]:
