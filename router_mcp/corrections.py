@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from router_mcp.errors import InputError
+from router_mcp.selection.inputs import NONE
 from router_mcp.state import data_folder, write_atomically
 
 MAX_CORRECTIONS, MAX_FOR_A_TOOL = 5_000, 20
@@ -24,7 +26,10 @@ class ShownTool(BaseModel):
 
 
 class Correction(BaseModel):
-    """`source` is who knew better: the assistant, by calling another tool, or the user on the page."""
+    """`source` is who knew better: the assistant, by calling another tool, or the user on the page.
+
+    `tool` is a routed name, or "none".
+    """
 
     format_version: Literal[1] = 1
     id: str = Field(default_factory=lambda: uuid.uuid4().hex[:8])
@@ -35,6 +40,17 @@ class Correction(BaseModel):
     tool: str
     # The candidates and the right tool, for training.
     offered: list[ShownTool] = []
+
+    @property
+    def overrules(self) -> bool:
+        """Whether it settles its request. The start of a long request may be the start of many."""
+        is_cut_short = len(self.request) >= MAX_REQUEST_CHARS - 1 and self.request.endswith("…")
+        return self.source == "page" and not is_cut_short
+
+
+def wording(request: str) -> str:
+    """The same for two requests that differ only in capitals, spacing or closing punctuation."""
+    return " ".join(request.casefold().split()).rstrip(" .?!。？！")
 
 
 def corrections_file() -> Path:
@@ -84,9 +100,10 @@ def add_correction(new: Correction) -> None:
     """It replaces an earlier one for the same request, but the assistant never overrules the user."""
 
     def change(old: list[Correction]) -> list[Correction]:
-        if new.source == "call" and any(each.request == new.request and each.source == "page" for each in old):
+        same = wording(new.request)
+        if new.source == "call" and any(wording(each.request) == same and each.source == "page" for each in old):
             return old
-        return [*(each for each in old if each.request != new.request), new][-MAX_CORRECTIONS:]
+        return [*(each for each in old if wording(each.request) != same), new][-MAX_CORRECTIONS:]
 
     _rewrite(change)
 
@@ -104,5 +121,29 @@ def learnt_examples() -> dict[str, tuple[str, ...]]:
     """By routed name, its latest corrected requests. The selector treats them as it does a config's examples."""
     examples: dict[str, tuple[str, ...]] = {}
     for each in read_corrections():
-        examples[each.tool] = (*examples.get(each.tool, ()), each.request)[-MAX_FOR_A_TOOL:]
+        if each.tool != NONE:
+            examples[each.tool] = (*examples.get(each.tool, ()), each.request)[-MAX_FOR_A_TOOL:]
     return examples
+
+
+def corrections_version() -> tuple[int, ...]:
+    """It changes whenever the file does."""
+    try:
+        status = corrections_file().stat()
+    except OSError:
+        return ()
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def users_answers() -> dict[str, str]:
+    """By `wording`, the answers that the user has laid down. They don't wait for a config to be read again."""
+    return _users_answers(corrections_version())
+
+
+@lru_cache(maxsize=1)
+def _users_answers(version: tuple[int, ...]) -> dict[str, str]:
+    try:
+        return {wording(each.request): each.tool for each in read_corrections() if each.overrules}
+    except (InputError, OSError):
+        # Reading the config meets the same trouble and reports it. It must not cost a selection.
+        return {}

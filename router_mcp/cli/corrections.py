@@ -8,6 +8,7 @@ from pathlib import Path
 
 from router_mcp.cli.arguments import say
 from router_mcp.errors import InputError
+from router_mcp.selection.inputs import NONE
 from router_mcp.state import write_atomically
 
 
@@ -38,7 +39,9 @@ def run(args: argparse.Namespace) -> None:
         rows = []
         for each in corrections:
             tools = {offer.name: offer.model_dump() for offer in (ShownTool(name=each.tool), *each.offered)}
-            rows.append({"user_request": each.request, "available_tools": list(tools.values()), "answer": each.tool})
+            # A row needs some tool to choose, even where the answer is none.
+            if offered := [tool for name, tool in tools.items() if name != NONE]:
+                rows.append({"user_request": each.request, "available_tools": offered, "answer": each.tool})
         write_atomically(args.export, "".join(json.dumps(row) + "\n" for row in rows))
         return say(f"Wrote {len(rows)} rows to {args.export}")
     for each in corrections:

@@ -20,6 +20,7 @@ COMMANDS = {
     "uninstall": "give a client its servers back",
     "login": "sign in to a remote server with OAuth",
     "approve": "review the tools whose definitions have changed",
+    "ui": "open the page: servers, recent calls, and requests to try",
     "corrections": "list, erase or export what the router has learnt",
 }
 

@@ -50,7 +50,7 @@ def read_tools(path: Path) -> tuple[Tool, ...]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _load(args: argparse.Namespace) -> tuple["Router", str | None]:
+def load_router(model: Path | None, backend: str) -> tuple["Router", str | None]:
     """A router, and why it has no model if it has none."""
     from router_mcp.release.pull import is_pulled, pull
     from router_mcp.router import Router
@@ -58,12 +58,12 @@ def _load(args: argparse.Namespace) -> tuple["Router", str | None]:
     if models_disabled():
         return Router.keywords(), f"{NO_MODEL} is set"
     try:
-        if not is_pulled(args.model, args.backend, multilingual=False):
-            pull(args.model, progress=True, backend=args.backend, multilingual=False)
-        return Router.load(args.model, backend=args.backend), None
+        if not is_pulled(model, backend, multilingual=False):
+            pull(model, progress=True, backend=backend, multilingual=False)
+        return Router.load(model, backend=backend), None
     except ModelError as error:
         # Whoever names a model wants that model's answer, and no other.
-        if args.model:
+        if model:
             raise
         return Router.keywords(), str(error)
 
@@ -84,15 +84,21 @@ def run(args: argparse.Namespace) -> None:
     def select(tools: tuple[Tool, ...], settings: Settings) -> Selection:
         if args.caution is not None:
             settings = replace(settings, caution=args.caution)
-        router, problem = _load(args)
+        router, problem = load_router(args.model, args.backend)
         index_with_a_bar(router, tools)
         selection = router.select(request, tools, settings=settings, steps=steps, server=args.server)
         return without_model(selection, problem) if problem else selection
 
     if args.upstream:
+        from router_mcp.config.loading import load_config
         from router_mcp.serving.app import select_once
+        from router_mcp.serving.tools.overruling import as_corrected
 
-        selection = select_once(args.upstream, select, request)
+        def select_as_corrected(tools: tuple[Tool, ...], settings: Settings) -> Selection:
+            return as_corrected(select(tools, settings), request, tools, steps_given=bool(steps))
+
+        corrections_count = args.server is None and load_config(args.upstream).options.learn
+        selection = select_once(args.upstream, select_as_corrected if corrections_count else select, request)
     else:
         selection = select(read_tools(args.tools or REFERENCE_CATALOG), Settings())
     if args.json:

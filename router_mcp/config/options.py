@@ -20,7 +20,7 @@ MIN_NAME_LENGTH = 24
 _KEYS = (
     *("version", "caution", "fallback", "pinned", "allow", "deny", "hold_changed_tools", "examples"),
     *("max_name_length", "folder", "workspace", "bare_variables", "learn", "propose", "ask", "read_only"),
-    *("always_read", "env_vars"),
+    *("always_read", "env_vars", "record"),
 )
 _ENDPOINT_KEYS = ("url", "model", "timeout_seconds", "api_key")
 
@@ -39,6 +39,8 @@ class Options:
     learnt: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By routed name, the requests that were corrected to it."""
     propose: Endpoint | None = None
+    record: bool = True
+    """Whether selections and calls are kept for the page."""
 
 
 def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -> Options:
@@ -50,7 +52,7 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
     rules = router_rules(raw)
     _refuse_unknown({key: value for key, value in raw.items() if not rule_named(key)}, _KEYS)
     caution, hold, learn = fields.number("caution"), fields.flag("hold_changed_tools"), fields.flag("learn")
-    always_read = fields.flag("always_read")
+    always_read, record = fields.flag("always_read"), fields.flag("record")
     fallback = _endpoint(fields.table("fallback"), (*_ENDPOINT_KEYS, "below"), variables)
     propose = _endpoint(fields.table("propose"), _ENDPOINT_KEYS, variables)
     length = int(fields.number("max_name_length") or earlier.max_name_length)
@@ -72,6 +74,7 @@ def parse_options(raw: dict[str, Any], earlier: Options, variables: Variables) -
         max_name_length=length,
         learn=earlier.learn if learn is None else learn,
         propose=Endpoint(**propose) if propose else earlier.propose,
+        record=earlier.record if record is None else record,
     )
 
 

@@ -17,10 +17,12 @@ from router_mcp.config.entries import Remote
 from router_mcp.config.loading import Config, load_config
 from router_mcp.config.recursion import mark_as_served
 from router_mcp.errors import InputError
-from router_mcp.protocol.messages import EVERY_CAPABILITY
+from router_mcp.protocol.messages import EVERY_CAPABILITY, Json
 from router_mcp.selection.inputs import Tool
 from router_mcp.selection.result import Selection
 from router_mcp.selection.settings import Settings
+from router_mcp.serving.activity.recorder import Recorder
+from router_mcp.serving.report import describe_router, for_the_record
 from router_mcp.serving.server import RouterServer
 from router_mcp.serving.tools.definitions import Mode
 from router_mcp.upstreams.approvals import approvals_folder
@@ -59,12 +61,13 @@ async def serve(
     server = RouterServer(fleet, router, mode, caution)
     watcher = Watcher(fleet, reload, config)
     loop = asyncio.get_running_loop()
-    scope = anyio.CancelScope()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
-        # nohup ignores SIGHUP, and that must hold.
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(scope.cancel))
-    with scope:
+
+    def report() -> Json | None:
+        if not fleet.context.options.record:
+            return None
+        return for_the_record(describe_router(fleet, router, mode, watcher.problem), fleet, config.paths)
+
+    with cancelled_by_signals():
         async with fleet.running(config), anyio.create_task_group() as tasks:
             tasks.start_soon(watcher.run)
             if listener:
@@ -77,9 +80,20 @@ async def serve(
             else:
                 from router_mcp.serving.stdio import serve_stdio
 
+                tasks.start_soon(Recorder(server.selecting.activity, report).run)
                 loop.call_later(_LOAD_ANYWAY_SECONDS, server.selecting.start)
                 await serve_stdio(server)
             tasks.cancel_scope.cancel()
+
+
+def cancelled_by_signals() -> anyio.CancelScope:
+    loop = asyncio.get_running_loop()
+    scope = anyio.CancelScope()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        # nohup ignores SIGHUP, and that must hold.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(scope.cancel))
+    return scope
 
 
 class Watcher:

@@ -8,6 +8,8 @@ import os
 import signal
 import subprocess
 
+from tests.mocks.processes import eventually
+
 _FLAGS = (
     *("--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -39,13 +41,45 @@ class Browser(contextlib.AbstractContextManager):
         self._process.stdin.flush()
         while (message := self._receive()).get("id") != number:
             self.events.append(message)
+        assert "result" in message, message
         return message["result"]
+
+    def heard(self, method):
+        self.evaluate("0")
+        return [event["params"] for event in self.events if event["method"] == method]
+
+    def open(self, url):
+        """In a new document, so that nothing of the last one can be mistaken for it."""
+        for address in ("about:blank", url):
+            self.send("Page.navigate", url=address)
+            eventually(lambda a=address: self.evaluate("location.href").startswith(a.partition("#")[0]))
+        eventually(lambda: self.evaluate("document.readyState") == "complete")
 
     def evaluate(self, expression):
         return self.send("Runtime.evaluate", expression=expression, returnByValue=True)["result"].get("value")
 
     def text(self, selector):
         return self.evaluate(f"document.querySelector({json.dumps(selector)})?.innerText") or ""
+
+    def shows(self, selector, *phrases):
+        """Waits until it does, and returns its text."""
+        try:
+            return eventually(lambda: (text := self.text(selector)) and all(each in text for each in phrases) and text)
+        except AssertionError:
+            raise AssertionError(f"{selector} lacks one of {phrases}: {self.text(selector)!r}") from None
+
+    def is_visible(self, selector):
+        return self.evaluate(f"document.querySelector({json.dumps(selector)}).checkVisibility()")
+
+    def click(self, selector):
+        eventually(lambda: self.evaluate(f"document.querySelector({json.dumps(selector)}).click(), true") is True)
+
+    def choose(self, selector, label):
+        self.evaluate(f"""{{
+            const box = document.querySelector({json.dumps(selector)});
+            box.value = [...box.options].find((option) => option.text.includes({json.dumps(label)})).value;
+            box.dispatchEvent(new Event("change"));
+        }}""")
 
     def type(self, selector, words, *, enter=False):
         self.evaluate(f"{{ const box = document.querySelector({json.dumps(selector)}); box.focus(); box.select(); }}")

@@ -1,14 +1,12 @@
 import json
-import shutil
 
 import pytest
 from filelock import FileLock
 
 from data.formats import read_suite
 from router_mcp.corrections import Correction, add_correction, corrections_file, learnt_examples, read_corrections
-from tests.mocks.browser import Browser
-from tests.mocks.clients import StdioClient
-from tests.mocks.processes import RouterProcess, command, eventually, mock, require, tool
+from tests.mocks.clients import HttpClient, StdioClient, fetch
+from tests.mocks.processes import RouterProcess, command, eventually, mock, tool, write_config
 
 TOOLS = [
     tool("mail", "Send a letter."),
@@ -64,22 +62,41 @@ def test_a_result_does_not_wait_for_another_routers_lock(tmp_path):
         assert [each["tool"] for each in eventually(lambda: kept(tmp_path))] == ["s__op_7"]
 
 
-def test_the_user_corrects_a_selection_on_the_page(tmp_path):
-    chromium = require(shutil.which("chromium"), "chromium is not on PATH")
-    with (
-        RouterProcess(tmp_path, SERVERS, "--http", "0", router={"learn": True}) as router,
-        Browser(chromium, tmp_path / "p") as page,
-    ):
-        page.send("Page.navigate", url=router.url)
-        eventually(lambda: "s\tready" in page.text("#servers"))
-        page.type("#request", REQUEST, enter=True)
-        eventually(lambda: not page.evaluate("document.getElementById('correct').hidden"))
-        for name, note in (("s__absent", "must be the routed name"), ("s__op_7", "lean towards s__op_7")):
-            page.type("#right", name, enter=True)
-            eventually(lambda note=note: note in page.text("#note"))
-    assert [(each["source"], each["request"], each["tool"]) for each in kept(tmp_path)] == [
-        ("page", REQUEST, "s__op_7")
-    ]
+def test_what_the_users_own_correction_settles(tmp_path, monkeypatch):
+    with RouterProcess(tmp_path, SERVERS, "--http", "0", "--caution", "0.01", router={"learn": True}) as router:
+        (client := HttpClient(router.url)).wait_for("s")
+
+        def correct(request, name):
+            status, body = fetch(f"{router.url}/page/correct", {"user_request": request, "tool": name})
+            return json.loads(body)["effect" if status == 200 else "error"]
+
+        assert "no tool 's__absent'" in correct(REQUEST, "s__absent")
+        assert "names a tool" in correct("use op_7 for this", "mail")
+        assert "500 characters" in correct("send it " * 100, "none")
+        assert not kept(tmp_path)
+        assert correct("look at it " * 100, "op_7") == "Similar requests lean towards it."
+
+        correct(REQUEST, "none")
+        answer = client.select(f" {REQUEST.upper()}!")
+        assert (answer["selected_tool"], answer["status"], answer["corrected"]) == ("none", "none", True)
+        assert not any("input_schema" in each for each in answer["candidates"])
+        assert client.select("send the yearly figures")["selected_tool"] == "s__mail"
+        assert client.select(REQUEST, tools=TOOLS)["selected_tool"] == "mail"
+        steps = client.select("do both", steps=[REQUEST, "send a letter"])["steps"]
+        assert [each["selected_tool"] for each in steps] == ["none", "s__mail"]
+
+        correct(f"{REQUEST}.", "peek")
+        assert "input_schema" in client.select(REQUEST)["candidates"][0]
+        assert [each["tool"] for each in kept(tmp_path)] == ["s__op_7", "s__peek"]
+
+        # Release 0.2.0 saved such a correction.
+        monkeypatch.setenv("ROUTER_MCP_HOME", str(tmp_path / "state"))
+        add_correction(Correction(source="page", request="use op_7 for this", selected="s__op_7", tool="s__peek"))
+        assert client.select("use op_7 for this")["selected_tool"] == "s__op_7"
+        assert "No effect" in json.loads(fetch(f"{router.url}/page/corrections")[1])["corrections"][0]["effect"]
+
+        write_config(tmp_path, SERVERS)
+        eventually(lambda: client.select(REQUEST)["selected_tool"] == "s__mail")
 
 
 def test_the_file_survives_an_editor_and_keeps_what_it_cannot_read():

@@ -1,5 +1,7 @@
 """Answers tools/list and tools/call."""
 
+from contextlib import AbstractContextManager
+
 import pydantic_core
 from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS
@@ -11,6 +13,7 @@ from router_mcp.protocol.eras import tool_for_legacy_client
 from router_mcp.protocol.failures import UpstreamError
 from router_mcp.protocol.messages import Json, shows_views
 from router_mcp.protocol.numbers import with_floats
+from router_mcp.serving.activity.events import Call
 from router_mcp.serving.clients import Request
 from router_mcp.serving.relay import Relay
 from router_mcp.serving.tools.browse import UnknownTool, browse, find_route, how_to_call
@@ -53,9 +56,11 @@ class ToolCalls:
         name, arguments = request.params["name"], request.params.get("arguments") or {}
         try:
             if name not in own_tools(self._fleet, self._mode):
-                return await self._call_directly(name, request)
+                with self._noting(name) as call:
+                    return await self._call_directly(name, request, call)
             if name in ("call_tool", "call_read_tool"):
-                return await self._call_by_name(arguments, request, only_reading=name == "call_read_tool")
+                with self._noting(arguments.get("name")) as call:
+                    return await self._call_by_name(arguments, request, call, only_reading=name == "call_read_tool")
             arguments = with_floats(arguments)
             if name == "select_tool":
                 return _answer(await self._selecting.select(arguments, _client_of(request)))
@@ -70,11 +75,15 @@ class ToolCalls:
         except RouterError as error:
             return {"content": [{"type": "text", "text": redact(str(error))}], "isError": True}
 
-    async def _call_directly(self, name: str, request: Request) -> Json:
+    def _noting(self, name: object) -> AbstractContextManager[Call]:
+        routes = self._fleet.catalog.find(name) if isinstance(name, str) else []
+        return self._selecting.activity.calling(routes[0].name if len(routes) == 1 else None)
+
+    async def _call_directly(self, name: str, request: Request, call: Call) -> Json:
         if self._mode == "route":
             raise MCPError(INVALID_PARAMS, f"Unknown tool {name!r:.100}: in route mode, nothing can be run.")
         if shows_views(request.capabilities) and (route := await self._find_for_view(name, request)):
-            return await self._forward(route, request.params, request, by_view=True)
+            return await self._forward(route, request.params, request, call, by_view=True)
         try:
             route = await self._find(name)
         except UnknownTool as error:
@@ -84,9 +93,9 @@ class ToolCalls:
         if route.needs_approval and name != route.name:
             # The client's rule to ask knows the tool by its offered name only.
             raise MCPError(INVALID_PARAMS, f"Unknown tool: {name!r:.100} needs approval; call it as {route.name}.")
-        return await self._forward(route, request.params, request)
+        return await self._forward(route, request.params, request, call)
 
-    async def _call_by_name(self, given: Json, request: Request, *, only_reading: bool) -> Json:
+    async def _call_by_name(self, given: Json, request: Request, call: Call, *, only_reading: bool) -> Json:
         if not isinstance(name := given.get("name"), str):
             raise InputError('"name" is missing; give {"name": "server__tool", "arguments": {...}}')
         if stray := sorted(given.keys() - {"name", "arguments"}):
@@ -103,12 +112,16 @@ class ToolCalls:
         except InputError as error:
             problem = f"{route.name} was not run: {error}"
             return {**_answer({"error": problem, "input_schema": schema}), "isError": True}
-        return await self._forward(route, {**request.params, "arguments": arguments}, request)
+        return await self._forward(route, {**request.params, "arguments": arguments}, request, call)
 
-    async def _forward(self, route: Route, params: Json, request: Request, *, by_view: bool = False) -> Json:
+    async def _forward(
+        self, route: Route, params: Json, request: Request, call: Call, *, by_view: bool = False
+    ) -> Json:
         # What a view calls says nothing about the assistant's last selection.
         pending = None if by_view else self._selecting.learning.take(_client_of(request))
+        call.forwarded(route.name)
         result = await self._relay.forward(route.upstream, "tools/call", {**params, "name": route.bare_name}, request)
+        call.answered(result)
         self._fleet.note_links(route.upstream, result)
         if route.has_view and not request.anonymous:
             self._views.note_call(request.client, route)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, Literal
 
 import anyio
@@ -12,8 +13,10 @@ from router_mcp.config.redaction import redact
 from router_mcp.corrections import MAX_DESCRIPTION_CHARS, MAX_REQUEST_CHARS, Correction, ShownTool, add_correction
 from router_mcp.errors import InputError, RouterError
 from router_mcp.protocol.waiting import in_background
-from router_mcp.selection.inputs import NONE, Tool, parse_request
+from router_mcp.selection.inputs import NONE, parse_request
 from router_mcp.selection.result import Selection, shorten
+from router_mcp.serving.tools.browse import find_route
+from router_mcp.serving.tools.overruling import naming_a_tool
 from router_mcp.upstreams.fleet import Fleet
 
 # A later call is likely to be for another request.
@@ -66,32 +69,53 @@ class Learning:
         selected, routes = pending.selection.selected_tool, self._fleet.catalog.routes
         # An assistant often looks something up before it calls the tool that changes it.
         preparing = selected in routes and name in routes and routes[name].read_only and not routes[selected].read_only
-        if self.enabled and name != selected and not preparing:
+        if self.enabled and name in routes and name != selected and not preparing:
             await asyncio.wait([in_background(self._add_call(pending, name))], timeout=_SAVING_SECONDS)
 
     async def _add_call(self, pending: Pending, name: str) -> None:
         rivals = [candidate.name for candidate in pending.selection.candidates]
         try:
-            await self._add("call", pending.request, pending.selection.selected_tool, name, rivals)
+            await self._save(self._correction("call", pending.request, pending.selection.selected_tool, name, rivals))
         except RouterError as error:
             logger.warning("%s", error)
 
-    async def corrected(self, given: Any) -> None:
+    async def corrected(self, given: Any) -> Correction:
+        """Refuses a correction that could have no effect."""
         if not self.enabled:
             raise InputError('corrections are off; add "learn": true to the "router" object of the config')
         if not isinstance(given, dict) or not isinstance(given.get("candidates", []), list):
             raise InputError('expected {"user_request": "...", "tool": "server__tool"}')
         request, selected = parse_request(given.get("user_request")), shorten(str(given.get("selected_tool", NONE)))
-        await self._add("page", request, selected, given.get("tool"), given.get("candidates", [])[:10])
+        name, tools = self._meant(given.get("tool")), self._fleet.catalog.tools
+        if await anyio.to_thread.run_sync(naming_a_tool, [request], tools):
+            raise InputError("this can't be corrected, since a request that names a tool always gets it")
+        correction = self._correction("page", request, selected, name, given.get("candidates", [])[:10])
+        if name == NONE and not correction.overrules:
+            raise InputError(f"only a request of up to {MAX_REQUEST_CHARS} characters can be corrected to none")
+        await self._save(correction)
+        return correction
 
-    async def _add(
-        self, source: Literal["call", "page"], request: str, selected: str, name: Any, rivals: list[Any]
-    ) -> None:
-        tools: dict[str, Tool] = {tool.name: tool for tool in self._fleet.catalog.tools}
-        if not isinstance(name, str) or name not in tools:
-            raise InputError('"tool" must be the routed name of a tool in the catalog')
+    def _meant(self, written: Any) -> str:
+        if not isinstance(written, str):
+            raise InputError('"tool" must be the name of a tool, or "none"')
+        name, catalog = written.strip(), self._fleet.catalog
+        if name.lower() == NONE:
+            return NONE
+        if catalog.find(name) or name in catalog.held:
+            return find_route(catalog, name).name
+        known = {
+            spelling: route.name for route in catalog.routes.values() for spelling in (route.bare_name, route.name)
+        }
+        close = get_close_matches(name[:200], known, n=1)
+        advice = f"did you mean {known[close[0]]}?" if close else "give a name from the catalog, or none"
+        raise InputError(f"there is no tool {name!r:.100}; {advice}")
+
+    def _correction(
+        self, source: Literal["call", "page"], request: str, selected: str, name: str, rivals: list[Any]
+    ) -> Correction:
+        tools = {tool.name: tool for tool in self._fleet.catalog.tools}
         names = dict.fromkeys(each for each in (*rivals, name) if isinstance(each, str) and each in tools)
-        correction = Correction(
+        return Correction(
             source=source,
             request=shorten(redact(request[:4_000]), MAX_REQUEST_CHARS),
             selected=selected,
@@ -101,6 +125,8 @@ class Learning:
                 for each in names
             ],
         )
+
+    async def _save(self, correction: Correction) -> None:
         try:
             # The file is watched like a config, so this router and any other learn from it at once.
             await anyio.to_thread.run_sync(add_correction, correction, limiter=self._writer)

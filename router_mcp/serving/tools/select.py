@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,15 +11,16 @@ import anyio
 
 from router_mcp.arguments import from_json_text
 from router_mcp.background import BackgroundRouter
-from router_mcp.config.redaction import redact
 from router_mcp.errors import InputError, RouterError
 from router_mcp.protocol.messages import Json
 from router_mcp.selection.inputs import parse_request, parse_steps
-from router_mcp.selection.result import Selection, shorten
+from router_mcp.selection.result import Selection
+from router_mcp.serving.activity.events import Activity
 from router_mcp.serving.limits import MAX_WAITING_SELECTIONS
 from router_mcp.serving.metrics import Metrics
 from router_mcp.serving.tools.briefing import Briefing
 from router_mcp.serving.tools.corrections import Learning
+from router_mcp.serving.tools.overruling import Corrected, as_corrected
 from router_mcp.upstreams.availability import mark_availability, without_tools
 from router_mcp.upstreams.catalog.catalog import Catalog
 from router_mcp.upstreams.catalog.definitions import TOOLS
@@ -40,7 +40,7 @@ class Busy(RouterError):
 class Selecting:
     def __init__(self, fleet: Fleet, router: BackgroundRouter, metrics: Metrics, caution: float | None) -> None:
         self.router = router
-        self.recent: deque[Json] = deque(maxlen=_RECENT)
+        self.activity = Activity(fleet.context)
         self.learning = Learning(fleet)
         self._briefing = Briefing(fleet)
         self._fleet = fleet
@@ -50,6 +50,11 @@ class Selecting:
         self._running = threading.Semaphore(_THREADS)
         self._waiting = 0
         self._started = False
+
+    @property
+    def recent(self) -> list[Json]:
+        """The latest selections, newest first."""
+        return [event for event in reversed(self.activity.events) if event["kind"] == "selection"][:_RECENT]
 
     def start(self) -> None:
         """Load the model. This is put off until the first tool list is out, since it competes for the interpreter."""
@@ -86,7 +91,9 @@ class Selecting:
             selection = await self._select(request, arguments)
         finally:
             self._waiting -= 1
-        self._remember(request, selection, time.perf_counter() - began)
+        seconds = time.perf_counter() - began
+        self._metrics.count_selection(selection, seconds)
+        self.activity.selected(request, selection, seconds, corrected=isinstance(selection, Corrected))
         return selection
 
     async def _select(self, request: str, arguments: Json) -> Selection:
@@ -109,6 +116,9 @@ class Selecting:
         if self._fleet.catalog.tools != catalog.tools:
             catalog = self._fleet.catalog
             selection = await self._run(request, catalog.tools, asked)
+        if self.learning.enabled and server is None:
+            correct = partial(as_corrected, selection, request, catalog.tools, steps_given=bool(asked["steps"]))
+            selection = await anyio.to_thread.run_sync(correct)
         return mark_availability(selection, request, self._fleet, catalog)
 
     async def _run(self, request: str, tools: Any, asked: Json) -> Selection:
@@ -125,20 +135,6 @@ class Selecting:
         """A cancelled selection's thread runs on for a moment, and still counts."""
         with self._running:
             return select()
-
-    def _remember(self, request: str, selection: Selection, seconds: float) -> None:
-        self._metrics.count_selection(selection, seconds)
-        self.recent.appendleft(
-            {
-                "time": time.time(),
-                "request": shorten(redact(request[:4_000])),
-                "selected_tool": selection.selected_tool,
-                "status": selection.status,
-                "confidence": round(selection.confidence, 3),
-                "decided_by": selection.decided_by,
-                "milliseconds": round(seconds * 1000),
-            }
-        )
 
 
 def _brought_tools(arguments: Json) -> Any:
