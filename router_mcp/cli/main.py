@@ -21,6 +21,7 @@ COMMANDS = {
     "login": "sign in to a remote server with OAuth",
     "approve": "review the tools whose definitions have changed",
     "ui": "open the page: servers, recent calls, and requests to try",
+    "eval": "score the router on your own requests, or find tools that are hard to select",
     "corrections": "list, erase or export what the router has learnt",
 }
 

@@ -1,0 +1,1 @@
+"""How well the router does on a user's own tools and requests."""
