@@ -1,4 +1,4 @@
-"""Check the corpus for duplicates, and for leaks into test suites: python -m data.audit [SUITE ...]"""
+"""Check the corpus for duplicates, and training data for leaks into tests: python -m data.audit [SUITE ...]"""
 
 import argparse
 import re
@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from data.formats import Row, Suite, read_suite
+from data.mix import read_source
 from data.servers import CORPUS, Server, read_corpus
-from router_mcp.errors import run_command
+from router_mcp.errors import InputError, run_command
 from router_mcp.selection.text import label
 
 # Two texts are the same if they share this much of their words (Jaccard); each Chinese character is a word.
@@ -89,12 +90,17 @@ def copied_lists(servers: Sequence[Server], suite: Suite) -> Iterator[Finding]:
         names |= {name - frozenset.intersection(*names) for name in names}
         for twin, theirs in real.items():
             if len(names & theirs) >= max(COPIED_NAMES, COPIED_SHARE * min(len(server.tools), len(theirs))):
-                yield Finding("copied list", f"{server.area}/{server.name}", f"{suite.name} {twin}")
+                yield Finding("copied list", f"{server.area or server.source}/{server.name}", f"{suite.name} {twin}")
 
 
-def audit(corpus: Path, suites: Sequence[Path]) -> int:
+def audit(corpus: Path, suites: Sequence[Path], training_suites: Path | None = None) -> int:
     servers = read_corpus(corpus)
     findings = list(duplicates(servers))
+    if training_suites:
+        names = sorted(path.parent.name for path in training_suites.glob("*/tools.jsonl"))
+        if not names:
+            raise InputError(f"{training_suites} has no suites; make them with `python -m data.sources`")
+        servers += [server for name in names for server in read_source(training_suites, name)]
     for suite in map(read_suite, suites):
         findings += [*leaks(servers, suite), *copied_lists(servers, suite)]
     for finding in findings:
@@ -110,8 +116,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m data.audit", description=__doc__)
     parser.add_argument("suites", nargs="*", type=Path, metavar="SUITE", help="a test suite's folder, or a dataset")
     parser.add_argument("--corpus", type=Path, default=CORPUS, metavar="DIR", help="another corpus than ours")
+    parser.add_argument(
+        "--suites",
+        dest="training_suites",
+        type=Path,
+        metavar="DIR",
+        help="also check the training suites in this folder",
+    )
     arguments = parser.parse_args(argv)
-    return run_command(parser.prog, lambda: audit(arguments.corpus, arguments.suites))
+    return run_command(parser.prog, lambda: audit(arguments.corpus, arguments.suites, arguments.training_suites))
 
 
 if __name__ == "__main__":

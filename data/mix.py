@@ -1,7 +1,7 @@
 """The training mix: which sources, how much of each, and which servers are held out for validation."""
 
 import hashlib
-import random
+import sys
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -9,14 +9,14 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from data.formats import Suite, dataset_of, read_suite
+from data.formats import Suite, dataset_of, numbered_lines, read_suite
 from data.generate import MAX_SIZE, reference_dataset
 from data.requests import REQUESTS, read_requests
 from data.servers import CORPUS, Server, read_corpus, servers_of
 from router_mcp.errors import InputError
 
 VALIDATION_SHARE = 0.12
-FEW_ROWS = 20
+OVERLAPPING = Path(__file__).parent / "overlapping.txt"
 
 
 class Mix(BaseModel):
@@ -32,6 +32,8 @@ class Mix(BaseModel):
     # The size of a dataset to generate for the reference catalog. Its test split is never used.
     generated: int = Field(default=0, ge=0, le=MAX_SIZE)
     skip_subsets: list[str] = []
+    # Rows of these are all taken, beyond their source's limit.
+    whole_subsets: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,19 @@ def held_out(server: Server) -> bool:
 
 def read_source(suites: Path, name: str) -> list[Server]:
     """A suite's servers, with our own requests for them where we have written some."""
-    if (REQUESTS / name).is_dir():
-        return read_requests(REQUESTS / name, suites / name)
-    return servers_of(_scoped(read_suite(suites / name)))
+    if not (REQUESTS / name).is_dir():
+        return servers_of(_scoped(read_suite(suites / name)))
+    overlapping = {line.removeprefix(f"{name}/") for _, line in numbered_lines(OVERLAPPING)}
+    return read_requests(REQUESTS / name, suites / name, overlapping)
 
 
 def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: int = 0) -> Split:
     sources: list[tuple[list[Server], int | None]] = [(read_corpus(CORPUS), mix.corpus)] if mix.corpus else []
-    if suites:
-        sources += [(read_source(suites, name), most) for name, most in mix.suites.items()]
+    for name, limit in mix.suites.items():
+        if suites and (limit or (suites / name).exists()):
+            sources.append((read_source(suites, name), limit))
+        elif suites:
+            print(f"{suites} has no {name}, so validation goes without it", file=sys.stderr)
     split = Split([], [])
     for path in mix.paths:
         if path.is_dir() and not mix.validation_paths:
@@ -76,12 +82,14 @@ def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: in
         # A source with a single group has no server to spare.
         validation = [server for server in servers if held_out(server) and len(servers) > 1]
         train = [server for server in servers if server not in validation]
-        ids = [row.id for server in train for row in server.rows if row.id in wanted]
-        random.Random(seed).shuffle(ids)
-        split.train.extend(_bundled(_with_rows(train, set(ids[:most])), random.Random(seed)))
+        rows = [row for server in train for row in server.rows if row.id in wanted]
+        # Drawn by each row's own text, so that adding rows to a source hardly changes which of the others are taken.
+        rows.sort(key=lambda row: hashlib.sha256(f"{seed}/{row.request}".encode(errors="replace")).digest())
+        taken = {row.id for row in rows[:most]} | {row.id for row in rows if row.subset in mix.whole_subsets}
+        split.train.extend(_with_rows(train, taken))
         split.validation.extend(_with_rows(validation, wanted))
         if most != 0:
-            split.left_out[servers[0].source] += sum(len(server.rows) for server in train) - len(ids[:most])
+            split.left_out[servers[0].source] += sum(len(server.rows) for server in train) - len(taken)
     return split
 
 
@@ -100,18 +108,6 @@ def _whole(suite: Suite, mark: str) -> list[Server]:
 def _with_rows(servers: list[Server], ids: set[str]) -> list[Server]:
     thinned = (replace(server, rows=tuple(row for row in server.rows if row.id in ids)) for server in servers)
     return [server for server in thinned if server.rows]
-
-
-def _bundled(servers: list[Server], chance: random.Random) -> list[Server]:
-    """Join the servers that have few rows, since a training step on two rows costs almost as much as one on forty."""
-    small = [server for server in servers if len(server.rows) < FEW_ROWS]
-    bundles: list[Server] = []
-    for server in chance.sample(small, len(small)):
-        if bundles and len(bundles[-1].rows) + len(server.rows) <= 2 * FEW_ROWS:
-            last = bundles.pop()
-            server = replace(last, tools={**last.tools, **server.tools}, rows=last.rows + server.rows)
-        bundles.append(server)
-    return [server for server in servers if len(server.rows) >= FEW_ROWS] + bundles
 
 
 def _scoped(suite: Suite) -> Suite:

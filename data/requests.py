@@ -1,7 +1,7 @@
 """The requests that were written for other people's servers. They name tools; the tools' texts come from a suite."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,21 +27,27 @@ _FOR_NONE = {"p": "near_none", "x": "absent"}
 _TASKS = "tasks:"
 
 
-def read_requests(folder: Path, suite: Path) -> list[Server]:
+def read_requests(folder: Path, suite: Path, skipped: Collection[str] = ()) -> list[Server]:
     """The servers that the files in `folder` have requests for, each with all of its tools in the `suite`."""
     catalog = _tools_by_server(suite / "tools.jsonl")
     servers: dict[str, Server] = {}
     for path in sorted(folder.glob("*.txt")):
-        for server in _read_file(path, catalog):
+        for server in _read_file(path, catalog, skipped):
             earlier = servers.get(server.name)
             servers[server.name] = replace(earlier, rows=earlier.rows + server.rows) if earlier else server
     return [server for server in servers.values() if server.rows]
 
 
+def servers_named(folder: Path) -> set[str]:
+    lines = (line for path in folder.glob("*.txt") for _, line in numbered_lines(path))
+    return {line.removeprefix("server:").strip() for line in lines if line.startswith("server:")}
+
+
 def with_steps_as_rows(server: Server) -> Server:
     """The server without its tasks, but with an `agent` row for each of their steps."""
-    rows = [row for row in server.rows if not row.steps]
-    for task in (row for row in server.rows if row.steps):
+    tasks = [row for row in server.rows if row.steps and len(row.steps) == len(row.needs) and not row.closed]
+    rows = [row for row in server.rows if row not in tasks]
+    for task in tasks:
         for number, (step, needed) in enumerate(zip(task.steps, task.needs, strict=True), start=1):
             rows.append(Row(f"{task.id}.{number}", step, needed[0], subset="agent", also_right=needed[1:]))
     return replace(server, rows=tuple(rows))
@@ -52,19 +58,24 @@ def _tools_by_server(path: Path) -> dict[str, dict[str, Tool]]:
     for number, record in records(path):
         with at_line(path, number):
             tool = parse_tool(record)
-        catalog[tool.server][f"{path.parent.name}/{tool.server}/{tool.name}"] = tool
+        # An id is the server and the name, and then a mark if the server has two tools of that name.
+        catalog[tool.server][f"{path.parent.name}/{record.get('id')}"] = tool
     return dict(catalog)
 
 
-def _read_file(path: Path, catalog: Mapping[str, Mapping[str, Tool]]) -> Iterator[Server]:
+def _read_file(path: Path, catalog: Mapping[str, Mapping[str, Tool]], skipped: Collection[str]) -> Iterator[Server]:
     source = path.parent.name
     server: Server | None = None
-    heading = ""
+    heading, skipping = "", False
     for number, line in numbered_lines(path):
         kind, _, text = line.partition(" ")
         text = text.strip()
-        if kind == "server:" and server:
-            yield server
+        if kind == "server:":
+            if server:
+                yield server
+            server, skipping = None, text in skipped
+        if skipping:
+            continue
         with at_line(path, number):
             if kind == "server:":
                 if text not in catalog:

@@ -1,0 +1,5 @@
+import sys
+
+from data.sources.suites import main
+
+sys.exit(main())
