@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from data.formats import Suite, records
 from data.metrics import share
 from evaluation import plots
 from evaluation.bootstrap import paired
@@ -46,7 +47,14 @@ def _costs(experiments: dict[str, Experiment]) -> str:
     return f"## Training\n\n{markdown(table)}{warning}"
 
 
-def _scores(out: Path, dataset: str, names: Sequence[str]) -> str:
+def _templates(path: Path, suite: Suite) -> list[str]:
+    """Each row's template, if the dataset was generated. Any other row stands alone."""
+    lines = () if path.is_dir() else records(path)
+    known = {str(record.get("id", number)): record.get("template") for number, record in lines}
+    return [str(known.get(row.id) or place) for place, row in enumerate(suite.rows)]
+
+
+def _scores(out: Path, dataset: str, names: Sequence[str], templates: Sequence[str]) -> str:
     scored = {name: read_report(out / name / dataset) for name in names}
     plots.overview(out / f"{dataset}.png", {name: report for name, (report, _) in scored.items()})
     rival = names[1]
@@ -54,7 +62,9 @@ def _scores(out: Path, dataset: str, names: Sequence[str]) -> str:
         ["method", "exact match %", f"against {ZERO_SHOT}", f"against {rival}", "macro F1", "none %", "rare %", "ECE"]
     ]
     for name, (report, right) in scored.items():
-        differences = (None if name == other else paired(right, scored[other][1]) for other in (ZERO_SHOT, rival))
+        differences = (
+            None if name == other else paired(right, scored[other][1], templates) for other in (ZERO_SHOT, rival)
+        )
         shares = map(percent, (report["macro_f1"], (report["none"] or {}).get("recall"), report["rare"]))
         table.append([name, share(right), *differences, *shares, f"{report['calibration_error']:.3f}"])
     report = scored[ZERO_SHOT][0]
@@ -68,7 +78,11 @@ def compare(arguments: argparse.Namespace) -> None:
     models = {ZERO_SHOT: next(iter(experiments.values())).base} | {name: str(run[0]) for name, run in runs.items()}
     for name, model in models.items():
         score_apart(model, "score", arguments.data, arguments.out / name, arguments)
-    text = "\n\n".join([*(_scores(arguments.out, suite.name, list(models)) for suite in suites), _costs(experiments)])
+    sections = [
+        _scores(arguments.out, suite.name, list(models), _templates(path, suite))
+        for path, suite in zip(arguments.data, suites, strict=True)
+    ]
+    text = "\n\n".join([*sections, _costs(experiments)])
     write_atomically(arguments.out / "comparison.md", text + "\n", mode=0o644)
     print(text)
 
