@@ -28,6 +28,7 @@ from router_mcp.release.manifest import (
 )
 from router_mcp.state import write_atomically
 from training.activations import input_statistics
+from training.config import model_folder
 from training.experiments import current_version
 from training.runs import ADAPTER_WEIGHTS, ENCODER_WEIGHTS, adapter_of, read_run
 
@@ -70,12 +71,13 @@ def input_statistics_file(run: Path) -> Iterator[Path]:
 
 
 def _part(name: str, run: Path, out: Path) -> Part:
-    base, adapter = read_run(run)["config"]["base"], out / f"{name}.safetensors"
+    config, adapter = read_run(run)["config"], out / f"{name}.safetensors"
+    base = config["base"]
     if Path(base).exists():
         raise InputError(f"{run} was trained on the folder {base}; a release needs a Hub id, which `pull` can download")
     write_atomically(adapter, release_adapter(run), mode=0o644)
     try:
-        files = {file: Path(hf_hub_download(base, file)) for file in BASE_FILES}
+        files = {file: Path(hf_hub_download(base, file, revision=config.get("revision"))) for file in BASE_FILES}
     except Exception as error:  # the Hub client lets its HTTP library's errors through
         raise ModelError(
             f"can't get {', '.join(BASE_FILES)} of {base}; check the network, and that it has them"
@@ -89,8 +91,13 @@ def _part(name: str, run: Path, out: Path) -> Part:
     )
 
 
-def assemble(runs: dict[PartName, Path], out: Path, version: str) -> None:
-    """The calibration starts as the plain sum of the training logits; `training.calibrate` fits it."""
+def assemble(runs: dict[PartName, Path], out: Path, version: str, init: Path | None = None) -> None:
+    """`init` is the release that the runs continued: it gives the parts that have no run, and the calibration.
+
+    Without it the calibration starts as the plain sum of the training logits. `training.calibrate` fits it.
+    """
+    if not init and "small_model" not in runs:
+        raise InputError("a release needs a small model; give --small-model DIR, or --init with a release that has it")
     if (out / MANIFEST).exists():
         raise InputError(f"{out} holds a release already; give another --out")
     if not re.fullmatch(r"\w[\w.-]*", version):
@@ -102,11 +109,15 @@ def assemble(runs: dict[PartName, Path], out: Path, version: str) -> None:
         "keywords": {"keywords": 5.0, "none": 2.0},
     }
     parts = {name: _part(name, run, out) for name, run in runs.items()}
-    if "encoder" not in runs:
-        for name, part in read_manifest(BUNDLED).parts.items():
+    if source := init or (None if "encoder" in runs else BUNDLED):
+        earlier = read_manifest(source)
+        for name, part in earlier.parts.items():
             if name not in parts:
+                if not (source / part.adapter).is_file():
+                    raise InputError(f"{source} has no {part.adapter}; give a release, not a folder made by `pull`")
                 parts[name] = part
-                shutil.copyfile(BUNDLED / part.adapter, out / part.adapter)
+                shutil.copyfile(source / part.adapter, out / part.adapter)
+        calibration = earlier.calibration if init else calibration
     Manifest(version=version, parts=parts, calibration=calibration).write(out)
 
 
@@ -115,14 +126,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--encoder", type=Path, metavar="DIR", help="a run of training.encoder; default: the bundled encoders"
     )
-    parser.add_argument("--small-model", type=Path, required=True, metavar="DIR", help="a run of training.sft")
+    parser.add_argument("--small-model", type=Path, metavar="DIR", help="a run of training.sft")
     parser.add_argument("--multilingual", type=Path, metavar="DIR", help="a run of training.multilingual")
+    parser.add_argument("--init", type=model_folder, metavar="DIR", help="the release that gives the other parts")
     parser.add_argument("--version", default=current_version(), help="default: the VERSION file")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     arguments = parser.parse_args(argv)
     names: tuple[PartName, ...] = ("encoder", "small_model", "multilingual")
     runs = {name: run for name in names if (run := getattr(arguments, name))}
-    return run_command(parser.prog, lambda: assemble(runs, arguments.out, arguments.version))
+    return run_command(parser.prog, lambda: assemble(runs, arguments.out, arguments.version, arguments.init))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from data.mix import Mix
 from router_mcp.errors import InputError
+from router_mcp.release.manifest import BUNDLED
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 
@@ -27,6 +28,7 @@ class Lora(Section):
 
 class RunConfig(Section):
     base: str
+    revision: str | None = None
     data: Mix = Mix()
     lora: Lora = Lora()
     learning_rate: float = Field(gt=0)
@@ -56,7 +58,17 @@ def add_run_arguments(parser: argparse.ArgumentParser, *, continuable: bool = Tr
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run's folder; an unfinished run in it resumes")
     parser.add_argument("--max-steps", type=positive, metavar="N", help="shorten the run to N steps")
     if continuable:
-        parser.add_argument("--init", type=Path, metavar="DIR", help="start from the adapter of a finished run")
+        parser.add_argument(
+            "--init", type=model_folder, metavar="DIR", help="start from a finished run, a release, or `bundled`"
+        )
+
+
+def add_time_limit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--minutes", type=positive, metavar="N", help="shorten the run if it would take longer")
+
+
+def model_folder(text: str) -> Path:
+    return BUNDLED if text == "bundled" else Path(text)
 
 
 def positive(text: str) -> int:

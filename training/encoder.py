@@ -4,7 +4,8 @@ import argparse
 import random
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -16,12 +17,16 @@ from data.installations import installations
 from data.mix import load_mix
 from data.servers import Server
 from router_mcp.errors import InputError, run_command
+from router_mcp.release.manifest import PartName
 from router_mcp.selection.inputs import NONE, Tool
-from training.config import CONFIGS, RunConfig, add_run_arguments, read_config
+from router_mcp.selection.language import detect
+from training.config import CONFIGS, RunConfig, add_run_arguments, add_time_limit, read_config
 from training.encoder_model import Encoded, Encoder, similarities
 from training.lessons import Lesson, group_lessons, make_lessons
 from training.loop import device, log, optimise
-from training.runs import ENCODER_WEIGHTS, read_run, rows_of, start_run
+from training.runs import rows_of, start_run
+from training.starting_points import read_starting_point
+from training.steady_lessons import fill_steps, lessons_by_tool, varied_once
 
 # Similarities times SCALE are logits, and `none` competes as a tool whose similarity is always NONE_SIMILARITY.
 SCALE = 24.0
@@ -35,12 +40,40 @@ class EncoderConfig(RunConfig):
     lesson_rows: int = Field(default=36, gt=0)
     lesson_tools: int = Field(default=16, gt=0)
     lessons_per_step: int = Field(default=3, gt=0)
+    # The lowest layers stay as they start, and read each text once.
+    frozen_layers: int = Field(default=0, ge=0)
+    # With frozen layers: further passes over the rows of a subset, in each epoch.
+    repeats: dict[str, int] = Field(default_factory=dict)
 
 
 def make_batches(servers: Sequence[Server], config: EncoderConfig) -> list[list[Lesson]]:
     chance = random.Random(config.seed)
+    if config.frozen_layers:
+        return steady_batches([_in_english(varied_once(server)) for server in servers], config, chance)
     epochs = (make_lessons(servers, config.lesson_rows, config.lesson_tools, chance) for _ in range(config.epochs))
     return [batch for lessons in epochs for batch in group_lessons(lessons, config.lessons_per_step)]
+
+
+def _in_english(server: Server) -> Server:
+    """Without the tools that the multilingual encoder reads, and their rows."""
+    if any(row.candidates for row in server.rows):
+        return server
+    tools = {key: tool for key, tool in server.tools.items() if detect(tool.description) == "en"}
+    rows = [row for row in server.rows if tools and all(key in tools or key == NONE for key in row.right)]
+    return replace(server, tools=tools, rows=tuple(rows))
+
+
+def steady_batches(servers: Sequence[Server], config: EncoderConfig, chance: random.Random) -> list[list[Lesson]]:
+    passes = list(servers)
+    for done in range(max(config.repeats.values(), default=0)):
+        for server in servers:
+            rows = tuple(row for row in server.rows if config.repeats.get(row.subset, 0) > done)
+            passes.append(replace(server, rows=rows))
+    batches = []
+    for _ in range(config.epochs):
+        lessons = [each for s in passes for each in lessons_by_tool(s, config.lesson_rows, config.lesson_tools, chance)]
+        batches += fill_steps(lessons, config.lesson_rows * config.lessons_per_step, chance)
+    return batches
 
 
 def contents(batch: Sequence[Lesson]) -> tuple[dict[str, Tool], list[Row]]:
@@ -48,8 +81,28 @@ def contents(batch: Sequence[Lesson]) -> tuple[dict[str, Tool], list[Row]]:
     return tools, [row for lesson in batch for row in lesson.rows]
 
 
-def ranking_loss(requests: Encoded, tools: Encoded, rows: Sequence[Row], keys: Sequence[str]) -> Tensor:
-    """Cross-entropy over the tools and `none`: of both similarities together, and of each alone."""
+def general_tools(servers: Sequence[Server]) -> set[str]:
+    """Those that run any query, command or code."""
+    return {row.answer for server in servers for row in server.rows if row.subset == "general"}
+
+
+def unjudged_tools(batch: Sequence[Lesson], general: Collection[str]) -> list[list[str]]:
+    """For each row. `none` is said of a row's own server: another's general-purpose tool may well do the job."""
+    offered = [key for key in contents(batch)[0] if key in general]
+    return [
+        [key for key in offered if row.answer == NONE and key not in lesson.tools]
+        for lesson in batch
+        for row in lesson.rows
+    ]
+
+
+def ranking_loss(
+    requests: Encoded, tools: Encoded, rows: Sequence[Row], keys: Sequence[str], spared: Sequence[Sequence[str]] = ()
+) -> Tensor:
+    """Cross-entropy over the tools and `none`: of both similarities together, and of each alone.
+
+    `spared` has for each row the tools that count as neither right nor wrong.
+    """
     whole, by_token = similarities(requests, tools)
     places = {key: place for place, key in enumerate((*keys, NONE))}
     pairs = torch.tensor([(at, places[key]) for at, row in enumerate(rows) for key in row.right if key in places])
@@ -62,6 +115,8 @@ def ranking_loss(requests: Encoded, tools: Encoded, rows: Sequence[Row], keys: S
     for at, row in enumerate(rows):
         if row.closed:
             unjudged[at, [place for place, key in enumerate(keys) if key not in (row.candidates or ())]] = True
+    for at, own in enumerate(spared):
+        unjudged[at, [places[key] for key in own]] = True
 
     def cross_entropy(similarity: Tensor) -> Tensor:
         logits = SCALE * torch.nn.functional.pad(similarity, (0, 1), value=NONE_SIMILARITY)
@@ -71,14 +126,9 @@ def ranking_loss(requests: Encoded, tools: Encoded, rows: Sequence[Row], keys: S
     return cross_entropy((whole + by_token) / 2) + 0.25 * (cross_entropy(whole) + cross_entropy(by_token))
 
 
-def load_encoder(folder: Path) -> Encoder:
-    """The encoder of a finished run."""
-    config = read_run(folder)["config"]
-    if not (folder / ENCODER_WEIGHTS).exists():
-        raise InputError(f"{folder} has no {ENCODER_WEIGHTS}; finish `python -m training.encoder --out {folder}` first")
-    model = Encoder(config["base"], EncoderConfig.model_validate(config).lora)
-    model.restore(folder)
-    return model.to(device()).eval()
+def load_encoder(folder: Path, part: PartName = "encoder") -> Encoder:
+    """The encoder of a finished run or of a release."""
+    return Encoder.starting_from(read_starting_point(folder, part)).to(device()).eval()
 
 
 @torch.no_grad()
@@ -97,37 +147,66 @@ def ranking_scores(requests: Encoded, tools: Encoded, suite: Suite) -> dict[str,
     return {name: round(sum(values) / len(values), 4) for name, values in sorted(hits.items())}
 
 
+def check_start(folder: Path, part: PartName, config: RunConfig) -> None:
+    start = read_starting_point(folder, part)
+    if start.base != config.base or start.lora != config.lora.model_copy(update={"dropout": start.lora.dropout}):
+        lora = start.lora.model_dump(exclude={"dropout"})
+        raise InputError(f"to start from {folder}, the config needs `base: {start.base}` and `lora: {lora}`")
+
+
+def fit(
+    model: Encoder,
+    batches: Sequence[list[Lesson]],
+    general: Collection[str],
+    config: RunConfig,
+    out: Path,
+    minutes: float | None = None,
+) -> None:
+    def loss_of(batch: list[Lesson]) -> Tensor:
+        tools, rows = contents(batch)
+        requests = [model.prompt.request(row.request, row.history) for row in rows]
+        both = model([*requests, *map(model.prompt.tool, tools.values())])
+        return ranking_loss(both[: len(rows)], both[len(rows) :], rows, list(tools), unjudged_tools(batch, general))
+
+    optimise(model, batches, loss_of, config, out, minutes)
+    model.save(out)
+
+
 def train(arguments: argparse.Namespace) -> None:
     config = read_config(arguments.config or CONFIGS / "encoder.yaml", EncoderConfig)
     out = arguments.out or Path("runs/encoder")
+    if arguments.init:
+        check_start(arguments.init, "encoder", config)
     split = load_mix(config.data, arguments.suites, {"en"}, config.seed)
-    batches = make_batches(split.train, config)[: arguments.max_steps]
-    start_run(out, config, rows_of(split.train), len(batches))
+    servers = split.train
+    batches = make_batches(servers, config)[: arguments.max_steps]
+    start_run(out, config, rows_of(servers), len(batches))
     torch.manual_seed(config.seed)
-    model = load_encoder(arguments.init) if arguments.init else Encoder(config.base, config.lora).to(device())
+    if arguments.init:
+        model = load_encoder(arguments.init)
+    else:
+        model = Encoder(config.base, config.lora, revision=config.revision).to(device())
+    if config.frozen_layers:
+        model.freeze(config.frozen_layers, out)
+    fit(model, batches, general_tools(servers), config, out, getattr(arguments, "minutes", None))
+    # With frozen layers, time is short; `training.validate` scores the result on request.
+    if not config.frozen_layers:
+        _log_validation(model, split.validation, out)
 
-    def encode(tools: Sequence[Tool], rows: Sequence[Row]) -> tuple[Encoded, Encoded]:
-        both = model(
-            [*(model.prompt.request(row.request, row.history) for row in rows), *map(model.prompt.tool, tools)]
-        )
-        return both[: len(rows)], both[len(rows) :]
 
-    def loss_of(batch: list[Lesson]) -> Tensor:
-        tools, rows = contents(batch)
-        return ranking_loss(*encode(list(tools.values()), rows), rows, list(tools))
-
-    optimise(model, batches, loss_of, config, out)
-    model.save(out)
-    for source in dict.fromkeys(server.source for server in split.validation):
-        suite = installations([server for server in split.validation if server.source == source])
-        with torch.no_grad():
-            scores = ranking_scores(*encode(list(suite.tools.values()), suite.rows), suite)
-        log(out, {"source": source, "validation": scores})
+@torch.no_grad()
+def _log_validation(model: Encoder, servers: Sequence[Server], out: Path) -> None:
+    for source in dict.fromkeys(server.source for server in servers):
+        suite = installations([server for server in servers if server.source == source])
+        requests = model([model.prompt.request(row.request, row.history) for row in suite.rows])
+        tools = model([model.prompt.tool(tool) for tool in suite.tools.values()])
+        log(out, {"source": source, "validation": ranking_scores(requests, tools, suite)})
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.encoder", description=__doc__)
     add_run_arguments(parser)
+    add_time_limit(parser)
     arguments = parser.parse_args(argv)
     return run_command(parser.prog, lambda: train(arguments))
 

@@ -1,5 +1,6 @@
 """The encoder in torch. `router_mcp.selection.models.encoder` computes the same from the exported weights."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,21 +8,29 @@ from pathlib import Path
 import torch
 from peft import LoraConfig, get_peft_model
 from peft.helpers import disable_input_dtype_casting
+from peft.tuners.lora import LoraLayer
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
+from router_mcp.errors import InputError
 from router_mcp.selection.models.prompt import EncoderPrompt, plain_text_tokenizer
 from router_mcp.state import write_atomically
 from training.config import Lora
 from training.loop import fast_bfloat16, mixed_precision
+from training.lower_layers import LowerLayers
 from training.runs import ENCODER_WEIGHTS
+from training.starting_points import StartingPoint
+from training.upper_layers import upper_states
 
 TOKEN_WIDTH = 128
 # Texts of like length go through together: the most tokens in a batch, and its shortest text against its longest.
 # On a CPU padding costs as much as text; on a GPU a further batch costs more than any padding.
 CPU_BATCH, GPU_BATCH = (640, 0.8), (65_536, 0.3)
+# Above frozen layers nothing is padded, and this is only what the processor's caches hold well.
+PACKED_BATCH = (1_024, 0.0)
 
 
 @dataclass(frozen=True)
@@ -57,12 +66,17 @@ def similarities(requests: Encoded, tools: Encoded) -> tuple[Tensor, Tensor]:
 class Encoder(nn.Module):
     """A sentence encoder with LoRA, giving one vector for a text and one for each of its tokens."""
 
-    def __init__(self, base: str, lora: Lora, width: int | None = None, *, exact: bool = False) -> None:
+    def __init__(
+        self, base: str, lora: Lora, width: int | None = None, *, exact: bool = False, revision: str | None = None
+    ) -> None:
         """`exact` computes in float32 even where bfloat16 is faster."""
         super().__init__()
         self._rounded = not exact and fast_bfloat16()
-        config = AutoConfig.from_pretrained(base, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0)
-        body = AutoModel.from_pretrained(base, config=config, add_pooling_layer=False)
+        self._lower: LowerLayers | None = None
+        config = AutoConfig.from_pretrained(
+            base, revision=revision, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
+        )
+        body = AutoModel.from_pretrained(base, revision=revision, config=config, add_pooling_layer=False)
         targets = [
             name
             for name, module in body.named_modules()
@@ -75,7 +89,7 @@ class Encoder(nn.Module):
         self.body = get_peft_model(body, adapter)
         self.padding = config.pad_token_id
         self.prompt = EncoderPrompt(
-            plain_text_tokenizer(AutoTokenizer.from_pretrained(base).backend_tokenizer.to_str())
+            plain_text_tokenizer(AutoTokenizer.from_pretrained(base, revision=revision).backend_tokenizer.to_str())
         )
         self.whole = nn.Linear(config.hidden_size, width or config.hidden_size, bias=False)
         self.token = nn.Linear(config.hidden_size, TOKEN_WIDTH, bias=False)
@@ -85,10 +99,37 @@ class Encoder(nn.Module):
         nn.init.orthogonal_(self.token.weight)
         nn.init.zeros_(self.weight.weight)
 
+    @classmethod
+    def starting_from(cls, start: StartingPoint) -> "Encoder":
+        model = cls(start.base, start.lora, len(start.tensors["whole.weight"]), revision=start.revision)
+        model.load_state_dict(start.tensors, strict=False)
+        return model
+
+    @torch.no_grad()
+    def freeze(self, count: int, folder: Path) -> None:
+        """Keep the lowest `count` layers as they are, and remember in `folder` what they make of each text."""
+        body = self.body.get_base_model()
+        if count > len(body.encoder.layer):
+            raise InputError(f"the model has only {len(body.encoder.layer)} layers; lower `frozen_layers` from {count}")
+        weights = {name.replace(".base_layer", ""): value.float().cpu() for name, value in body.state_dict().items()}
+        digest = hashlib.sha256(f"{body.name_or_path} {count}".encode())
+        for name, module in body.encoder.layer[:count].named_modules(prefix="encoder.layer"):
+            if isinstance(module, LoraLayer):
+                change = module.get_delta_weight("default").float().cpu()
+                weights[f"{name}.weight"] = weights[f"{name}.weight"] + change
+                # A release stores 16 bits, and it is the same model as the run that it was made from.
+                for matrix in (module.lora_A["default"], module.lora_B["default"]):
+                    digest.update(matrix.weight.half().cpu().numpy().tobytes())
+        arrays = {name: value.numpy() for name, value in weights.items()}
+        arrays |= {f"{name}.weight": getattr(self, name).weight.cpu().numpy() for name in ("whole", "token", "weight")}
+        self._lower = LowerLayers(body.config.to_dict(), arrays, count, digest.hexdigest(), folder)
+
     def forward(self, texts: Sequence[list[int]]) -> Encoded:
         order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
         parts, start = [], 0
         most_tokens, shortest = GPU_BATCH if self.token.weight.is_cuda else CPU_BATCH
+        if self._lower:
+            most_tokens, shortest = PACKED_BATCH
         while start < len(order):
             longest = len(texts[order[start]])
             batch = [texts[index] for index in order[start : start + max(1, most_tokens // longest)]]
@@ -100,9 +141,14 @@ class Encoder(nn.Module):
     def states(self, texts: list[list[int]]) -> tuple[Tensor, Tensor]:
         """The last layer, [text, token, width], and which tokens are no padding."""
         device, longest = self.token.weight.device, max(map(len, texts))
-        ids = torch.tensor([text + [self.padding] * (longest - len(text)) for text in texts], device=device)
-        present = (torch.arange(longest) < torch.tensor([len(text) for text in texts])[:, None]).to(device)
+        lengths = [len(text) for text in texts]
+        present = (torch.arange(longest) < torch.tensor(lengths)[:, None]).to(device)
         with mixed_precision(self._rounded), disable_input_dtype_casting(self.body):
+            if self._lower:
+                lower = self._lower.states(texts).to(device)
+                packed = upper_states(self.body.get_base_model(), self._lower.count, lower, lengths)
+                return pad_sequence(list(packed.float().split(lengths)), batch_first=True), present
+            ids = torch.tensor([text + [self.padding] * (longest - len(text)) for text in texts], device=device)
             return self.body(input_ids=ids, attention_mask=present.long()).last_hidden_state.float(), present
 
     def _encode(self, texts: list[list[int]]) -> Encoded:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from data.formats import Row
+from data.requests import with_steps_as_rows
 from data.servers import Server
 from router_mcp.selection.inputs import NONE, Tool
 
@@ -17,6 +18,8 @@ NO_SERVER = 0.25
 NO_PARAMETERS = 0.3
 CHANGE_OF_TASK = 0.07
 HASTY = 0.12
+
+FEW_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def make_lessons(servers: Sequence[Server], most_rows: int, most_tools: int, cha
     """One pass over every row, in random order."""
     histories = [row.history for server in servers for row in server.rows if row.history]
     lessons = []
-    for server in servers:
+    for server in _bundled([with_steps_as_rows(server) for server in servers], chance):
         if server.rows[0].closed:
             lessons += _as_written(server, most_rows, chance)
             continue
@@ -55,6 +58,18 @@ def make_lessons(servers: Sequence[Server], most_rows: int, most_tools: int, cha
             lessons.append(Lesson(server.job, server.area, tools, part))
     chance.shuffle(lessons)
     return lessons
+
+
+def _bundled(servers: Sequence[Server], chance: random.Random) -> list[Server]:
+    """Join the servers that have few rows, since a training step on two rows costs almost as much as one on forty."""
+    small = [server for server in servers if len(server.rows) < FEW_ROWS and not server.rows[0].closed]
+    bundles: list[Server] = []
+    for server in chance.sample(small, len(small)):
+        if bundles and len(bundles[-1].rows) + len(server.rows) <= 2 * FEW_ROWS:
+            last = bundles.pop()
+            server = replace(last, tools={**last.tools, **server.tools}, rows=last.rows + server.rows)
+        bundles.append(server)
+    return [server for server in servers if len(server.rows) >= FEW_ROWS or server.rows[0].closed] + bundles
 
 
 def _as_written(server: Server, most_rows: int, chance: random.Random) -> list[Lesson]:

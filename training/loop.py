@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from router_mcp.state import write_atomically
 from training.config import RunConfig
+from training.forecast import Forecast
 from training.machine import processor
 
 Batch = TypeVar("Batch")
@@ -58,23 +59,35 @@ def log(out: Path, record: dict[str, Any]) -> None:
 
 
 def optimise(
-    model: nn.Module, batches: Sequence[Batch], loss_of: Callable[[Batch], Tensor], config: RunConfig, out: Path
+    model: nn.Module,
+    batches: Sequence[Batch],
+    loss_of: Callable[[Batch], Tensor],
+    config: RunConfig,
+    out: Path,
+    minutes: float | None = None,
 ) -> None:
-    """One step a batch. Batches are a function of the seed, so a resumed run goes on exactly where it stopped."""
+    """One step a batch. Batches are a function of the seed, so a resumed run goes on exactly where it stopped.
+
+    With `minutes`, the learning rate falls with the time or with the steps, whichever will run out first.
+    """
     trained = {name: value for name, value in model.named_parameters() if value.requires_grad}
     optimiser = torch.optim.AdamW(trained.values(), config.learning_rate, betas=(0.9, 0.98), fused=True)
-    done = 0
+    done, spent = 0, 0.0
     if (out / CHECKPOINT).exists():
         saved = torch.load(out / CHECKPOINT, map_location="cpu")
         model.load_state_dict(saved["weights"], strict=False)
         optimiser.load_state_dict(saved["optimiser"])
-        done = saved["step"]
+        done, spent = saved["step"], saved.get("seconds", 0.0)
         log(out, {"resumed_at": done})
 
     model.train()
-    losses, started, total = [], time.monotonic(), len(batches)
+    losses, started, total = [], time.monotonic() - spent, len(batches)
+    forecast = Forecast(total - done)
     for step in range(done + 1, total + 1):
-        share = min(step / (WARM_UP_SHARE * total), (total - step + 1) / ((1 - WARM_UP_SHARE) * total), 1)
+        of_time = (time.monotonic() - started) / (60 * minutes) if minutes else 0
+        last = step == total or of_time >= 1
+        left = min((total - step + 1) / total, max(1 - of_time, 0))
+        share = min(max(step / total, of_time) / WARM_UP_SHARE, left / (1 - WARM_UP_SHARE), 1)
         optimiser.param_groups[0]["lr"] = config.learning_rate * share
         loss = loss_of(batches[step - 1])
         loss.backward()
@@ -82,12 +95,18 @@ def optimise(
         optimiser.step()
         optimiser.zero_grad()
         losses.append(loss.item())
-        if step % LOG_STEPS == 0 or step == total:
-            seconds = round(time.monotonic() - started)
-            log(out, {"step": step, "of": total, "loss": round(sum(losses) / len(losses), 4), "seconds": seconds})
+        forecast.step()
+        seconds = time.monotonic() - started
+        if step % LOG_STEPS == 0 or last:
+            mean = round(sum(losses) / len(losses), 4)
+            log(out, {"step": step, "of": total, "loss": mean, "seconds": round(seconds)})
             losses.clear()
-        if step % config.save_steps == 0 or step == total:
+        if step % config.save_steps == 0 or last:
             buffer = io.BytesIO()
-            torch.save({"weights": trained, "optimiser": optimiser.state_dict(), "step": step}, buffer)
+            # A run that ran out of time is finished too.
+            progress = {"step": total if last else step, "seconds": seconds}
+            torch.save({"weights": trained, "optimiser": optimiser.state_dict(), **progress}, buffer)
             write_atomically(out / CHECKPOINT, buffer.getvalue())
+        if last:
+            break
     model.eval()

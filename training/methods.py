@@ -2,7 +2,7 @@
 
 import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from peft import AdaLoraConfig, LoraConfig, PeftModel, get_peft_model
@@ -14,12 +14,19 @@ from router_mcp.errors import InputError
 from router_mcp.selection.models.prompt import BlockPrompt, plain_text_tokenizer
 from training.config import Lora, Section
 from training.experiments import Technique
-from training.loop import device
+from training.loop import device, fast_bfloat16
 from training.packing import ATTENTION
 
 
 class Quantisation(Section):
     double: bool = True
+    # `auto` is bfloat16 where the hardware has it. Elsewhere that is emulated, and many times slower than float32.
+    compute: Literal["auto", "bfloat16", "float32"] = "auto"
+
+    @property
+    def compute_type(self) -> torch.dtype:
+        rounded = fast_bfloat16() if self.compute == "auto" else self.compute == "bfloat16"
+        return torch.bfloat16 if rounded else torch.float32
 
 
 class AdaLora(Section):
@@ -38,24 +45,30 @@ class AdaLora(Section):
         return self
 
 
-def load_tokenizer(base: str) -> Any:
+def load_tokenizer(base: str, revision: str | None = None) -> Any:
     try:
-        return AutoTokenizer.from_pretrained(base)
+        return AutoTokenizer.from_pretrained(base, revision=revision)
     except Exception as error:  # the Hub client lets its HTTP library's errors through
         raise InputError(
             f"can't load {base} ({type(error).__name__}); check the id, your access to it, and the network"
         ) from error
 
 
-def load_model(base: str, dtype: torch.dtype, attention: str | None = None, nf4: Quantisation | None = None) -> Any:
-    options: dict[str, Any] = {"dtype": dtype, "attn_implementation": attention}
+def load_model(
+    base: str,
+    dtype: torch.dtype,
+    attention: str | None = None,
+    nf4: Quantisation | None = None,
+    revision: str | None = None,
+) -> Any:
+    options: dict[str, Any] = {"dtype": dtype, "attn_implementation": attention, "revision": revision}
     if nf4:
         options["device_map"] = {"": torch.cuda.current_device() if device().type == "cuda" else "cpu"}
         options["quantization_config"] = BitsAndBytesConfig(
             load_in_4bit=True,
             bnb_4bit_quant_type="nf4",
             bnb_4bit_use_double_quant=nf4.double,
-            bnb_4bit_compute_dtype=torch.bfloat16,
+            bnb_4bit_compute_dtype=nf4.compute_type,
         )
     try:
         model = AutoModelForCausalLM.from_pretrained(base, **options)

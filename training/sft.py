@@ -49,12 +49,13 @@ def train(arguments: argparse.Namespace, config: SftConfig, name: str, out: Path
         return finished if options.process_index == 0 else None
 
     torch.manual_seed(config.seed)
-    tokenizer = methods.load_tokenizer(config.base)
+    tokenizer = methods.load_tokenizer(config.base, config.revision)
     layout: Layout = Blocks(tokenizer) if config.layout == "blocks" else Plain(tokenizer, config.max_tokens)
     parts = [(part.open(), part.lessons) for part in (taught, held_out)]
     layout.check(example for examples, count in parts for at in range(count) for example in examples(at))
     dtype = torch.bfloat16 if fast_bfloat16() else torch.float32
-    model = methods.load_model(config.base, dtype, layout.attention, config.qlora if technique == "qlora" else None)
+    nf4 = config.qlora if technique == "qlora" else None
+    model = methods.load_model(config.base, dtype, layout.attention, nf4, config.revision)
     facts: dict[str, Any] = {"base_weights_mb": round(model.get_memory_footprint() / 2**20, 1)}
     if arguments.init:
         model = methods.continued(model, adapter_of(arguments.init), technique)

@@ -12,6 +12,7 @@ import torch
 from transformers import TrainerCallback
 
 from training.experiments import ROOT
+from training.forecast import Forecast
 from training.loop import log, on_gpu
 from training.machine import peak_memory_mb as peak_ram_mb
 
@@ -44,18 +45,24 @@ class Tracker(TrainerCallback):
         self._out, self._facts = out, facts
         self._run: Any = None
         self._started = time.monotonic()
+        self._forecast = Forecast(0)
         self.latest: dict[str, float] = {}
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         # A resumed run goes on from the time and the figures in its checkpoint.
         self.latest = {name: value for entry in state.log_history for name, value in entry.items()}
         self._started = time.monotonic() - self.latest.get("seconds", 0)
+        self._forecast = Forecast(state.max_steps - state.global_step)
         if state.is_world_process_zero and (mode := wandb_mode()) != "disabled":
             import wandb
 
             settings = wandb.Settings(silent=True, console="off")
             options: Any = {"mode": mode, "name": self._out.name, "config": self._facts, "settings": settings}
             self._run = wandb.init(project=os.environ.get("WANDB_PROJECT", PROJECT), dir=self._out, **options)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if state.is_world_process_zero:
+            self._forecast.step()
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
         figures = {name: round(float(value), 6) for name, value in logs.items()}

@@ -1,4 +1,5 @@
 base: sentence-transformers/all-mpnet-base-v2
+revision: e8c3b32edf5434bc2275fc9bab85f82640a19130
 data:
   # The most rows to take from each suite in the folder that --suites names.
   suites: {mcp_servers: 10000, metatool: 4000, clinc150: 3000, tldr: 3000, acebench: 2000, seal_tools: 500, toolalpaca: 200, api_bank: 150}

@@ -1,4 +1,5 @@
 base: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42
 data:
   suites: {mcp_servers: 10000, tldr: 3000, acebench: 2000}
 lora: {rank: 32, alpha: 64}

@@ -1,4 +1,5 @@
 base: HuggingFaceTB/SmolLM2-135M-Instruct
+revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
 data:
   # The most rows to take from each suite in the folder that --suites names.
   suites: {mcp_servers: 10000, metatool: 4000, clinc150: 3000, tldr: 3000, acebench: 2000, seal_tools: 500, toolalpaca: 200, api_bank: 150}

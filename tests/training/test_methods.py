@@ -18,6 +18,7 @@ from training import assemble, methods, sft
 from training.config import CONFIGS, read_config
 from training.course import SftConfig, make_course
 from training.experiments import default_log, finished_experiment, read_experiments
+from training.loop import fast_bfloat16
 from training.tracking import wandb_mode
 from training.trainer import STATE
 
@@ -52,7 +53,8 @@ def test_qlora_trains_on_double_quantised_nf4(tuned, tiny_hub):
     assert isinstance(layer, Linear4bit)
     assert layer.weight.nbytes == layer.in_features * layer.out_features // 2
     assert (layer.weight.quant_type, layer.weight.quant_state.nested) == ("nf4", True)
-    assert layer.compute_dtype == torch.bfloat16
+    assert layer.compute_dtype == (torch.bfloat16 if fast_bfloat16() else torch.float32)
+    assert methods.Quantisation(compute="bfloat16").compute_type == torch.bfloat16
     lora, qlora = (finished_experiment(tuned(method)) for method in ("lora", "qlora"))
     assert qlora.base_weights_mb < lora.base_weights_mb
 
