@@ -1,6 +1,7 @@
 """Counts what the router does, in Prometheus's text format."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 
 from router_mcp.selection.result import Selection
@@ -11,6 +12,9 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _BOUNDS = (0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0, 120.0)
 # Control characters, line separators, marks of direction and lone surrogates. The format itself escapes a line feed.
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+Sample = tuple[str, Mapping[str, str], float]
+"""The suffix of a name, the labels and the value. Kept for programs that import it."""
 
 
 class _First(str):
