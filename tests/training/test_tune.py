@@ -57,8 +57,8 @@ def test_a_real_llama_server_writes_requests_and_is_not_asked_twice(llama_server
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('{"user_request": "where is it", "answer": "a__trak"}', "line 2: \"answer\" is 'a__trak'"),
-        ('{"answer": "none"}', "line 2: the request is empty"),
+        ('{"user_request": "where is it", "answer": "a__trak"}', "requests.jsonl, line 2: "),
+        ('{"answer": "none"}', 'line 2: "user_request" is missing'),
         ("", "only 0 requests can be held out"),
     ],
 )

@@ -4,13 +4,13 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 
-from data.formats import Row, at_line, records
+from data.formats import Row
 from router_mcp.corrections import read_corrections
 from router_mcp.errors import InputError
-from router_mcp.selection.inputs import NONE, Tool, Turn, parse_history, parse_request
+from router_mcp.scoring.labelled import label, read_rows
+from router_mcp.selection.inputs import NONE, Tool, Turn
 from router_mcp.selection.language import detect
 from router_mcp.selection.text import words
 
@@ -28,15 +28,12 @@ def row_of(request: str, answer: str, history: tuple[Turn, ...] = ()) -> Row:
 
 
 def read_labelled(path: Path, tools: Sequence[Tool]) -> Iterator[Row]:
-    names = [NONE, *(tool.name for tool in tools)]
-    for number, record in records(path):
-        with at_line(path, number):
-            if (answer := record.get("answer")) not in names:
-                close = get_close_matches(str(answer)[:200], names, 1)
-                fix = f"did you mean {close[0]!r}?" if close else 'give a name that `router-mcp tools` lists, or "none"'
-                raise InputError(f'"answer" is {answer!r:.80}, which is not among the tools; {fix}')
-            row = row_of(parse_request(record.get("user_request")), str(answer), parse_history(record.get("history")))
-        yield row
+    """The file that `router-mcp eval` reads."""
+    names = {NONE, *(tool.name for tool in tools)}
+    for each in label(read_rows(path), path, tuple(tools)):
+        if not names.issuperset(each.right):
+            raise InputError(f'{path}, line {each.place}: the answer is not among your tools; drop "available_tools"')
+        yield replace(row_of(each.request, each.answer, each.history), also_right=each.also_right)
 
 
 def own_rows(tools: Sequence[Tool]) -> list[Row]:
@@ -72,7 +69,8 @@ def divide(tools: Sequence[Tool], own: Iterable[Row], others: Iterable[Row]) -> 
 
     def with_copies(some: Iterable[Row]) -> list[Row]:
         return [
-            replace(row, also_right=tuple(name for name in alike[row.answer] if name != row.answer)) for row in some
+            replace(row, also_right=(*row.also_right, *(name for name in alike[row.answer] if name != row.answer)))
+            for row in some
         ]
 
     taught = [row for place, row in enumerate(rows, start=1) if place % HELD_OUT_EVERY]
