@@ -9,5 +9,5 @@ lora: {rank: 16, alpha: 32, dropout: 0, first_layer: 8}
 learning_rate: 6.0e-4
 epochs: 1
 save_steps: 20
-# The weights are NF4, computed in bfloat16.
+# The weights are NF4, computed in bfloat16 where the hardware has it.
 qlora: {double: true}

@@ -21,6 +21,7 @@ from training.scoring import Ranking, add_states_argument, rankings, readers_of
 
 # Models are compared where each refuses this share of the near misses, since a calibration can move that point.
 REFUSED = 0.8
+NOT_NEAR = ("far_none", "absent")
 
 
 class ValidationConfig(Section):
@@ -40,7 +41,7 @@ def held_out_servers(config: ValidationConfig, suites: Path | None, languages: S
 
 def figures(ranked: Sequence[Ranking], sources: Mapping[str, str]) -> dict[str, tuple[int, str]]:
     """For each group of rows: its size, and in percent how many are ranked first and how many answered rightly."""
-    misses = [each.similarity for each in ranked if each.row.subset == "near_none"]
+    misses = [each.similarity for each in ranked if each.row.answer == NONE and each.row.subset not in NOT_NEAR]
     if not misses:
         raise InputError("the held-out servers have no near misses to set a threshold by; add some, or the corpus")
     threshold = float(np.quantile(misses, REFUSED))
