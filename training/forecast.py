@@ -17,7 +17,7 @@ class Forecast:
             self._started = time.monotonic()
         elif self._done == 1 + TIMED_STEPS and (left := self._steps - self._done) > 0:
             seconds = left * (time.monotonic() - self._started) / TIMED_STEPS
-            print(f"Expect {duration(seconds)} for the other {left} steps.", file=sys.stderr, flush=True)
+            print(f"Expect {duration(seconds)} for the rest of the run.", file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:
