@@ -175,12 +175,18 @@ def routers_in(client: Client, path: Path) -> dict[str, Path]:
         return {}
     ours = re.compile(rf".*[/\\]clients[/\\]{client.name}-[-0-9a-f]+[/\\]{re.escape(SERVERS_FILE)}")
     return {
-        key: Path(argument).parent
+        key: _where_now(Path(argument)).parent
         for key, entry in entries.items()
         if isinstance(entry, dict) and runs_router(entry)
         for argument in as_texts(flat_entry(entry).get("args"))
         if ours.fullmatch(argument)
     }
+
+
+def _where_now(servers: Path) -> Path:
+    """The state folder may have been moved since the entry was written, as with a new home folder."""
+    moved = (data_folder() / "clients" / servers.parent.name / SERVERS_FILE).absolute()
+    return moved if moved.exists() and not servers.exists() else servers
 
 
 def content_of(path: Path) -> bytes | None:

@@ -111,6 +111,14 @@ def test_an_install_can_be_undone(user, edited):
         assert file.read_text() == before
 
 
+def test_an_install_can_be_undone_after_the_home_folder_has_moved(user):
+    file = user / ".cursor/mcp.json"
+    [before] = (user / "state/clients").glob("*/backups/*")
+    done = command(user, "uninstall", "cursor", "--config", file, env={"HOME": str(user)})
+    assert done.returncode == 0, done.stderr
+    assert file.read_text() == before.read_text()
+
+
 def assert_scores_as_it_did(folder):
     models, expected = load_models(folder), frozen("scores.json")
     scores = models.small_model.score("will it rain?", (), TOOLS)
