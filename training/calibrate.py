@@ -42,8 +42,14 @@ FITS = {
 }
 # Sharing a word with the request, or being named in it, is never held against a tool, whatever one sample says.
 NEVER_NEGATIVE = ("keywords", "facet_keywords", "facet", "name", "server", "placed", "product")
-# A server or product that is named favours its tools, also where the encoder has mostly seen to that already.
-LEAST_WEIGHTS = {**dict.fromkeys(NEVER_NEGATIVE, 0.0), "placed": 0.5, "product": 0.5}
+# What a request names counts as it should, also where a sample has too few such rows to show it.
+BOUNDS = {
+    **dict.fromkeys((*NEVER_NEGATIVE, "none_absent"), (0.0, np.inf)),
+    **dict.fromkeys(("placed", "product", "none_absent_place"), (0.5, np.inf)),
+    "rival": (-np.inf, -6.0),
+    "tied": (-np.inf, 0.0),
+    "none_history": (-1.0, 1.0),
+}
 RIDGE = 1e-3
 LEAST_FACTOR = 0.1
 FEWEST_ROWS = 20
@@ -105,7 +111,7 @@ def fit(samples: Sequence[Sample], names: Collection[str]) -> dict[str, float]:
         gradient = np.einsum("rc,rcf->f", np.exp(logits[0] - every) - np.exp(logits[1] - wanted), table)
         return (every - wanted).sum() + RIDGE * weights @ weights, gradient + 2 * RIDGE * weights
 
-    bounds = [(LEAST_WEIGHTS.get(name, -np.inf) * scale, None) for name, scale in zip(names, scales, strict=True)]
+    bounds = np.array([BOUNDS.get(name, (-np.inf, np.inf)) for name in names]) * scales[:, None]
     weights = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x / scales
     return {name: round(float(weight), 4) for name, weight in zip(names, weights, strict=True)}
 
