@@ -17,6 +17,8 @@ FEW_TOOLS_WITHOUT_ANSWER, FEW_TOOLS_ALIKE = 0.25, 0.5
 LARGEST = 5_000
 # These say which of their servers do the same job, so installations can be made of them.
 SOURCES_WITH_JOBS = ("corpus", "mcp_registries")
+# In these, another server's tool may be as right as the labelled one.
+LABELLED_WITHIN_A_SERVER = ("mcp_servers",)
 
 
 def varied_catalogs(servers: Sequence[Server], distractors: Mapping[str, Tool], rows: int, seed: int = 0) -> Suite:
@@ -44,6 +46,8 @@ def varied_catalogs(servers: Sequence[Server], distractors: Mapping[str, Tool], 
         return replace(row, candidates=tuple(chosen)[: chance.choice([1, 1, 2, 3, 4])])
 
     def vary(row: Row, server: Server) -> Row:
+        if server.source in LABELLED_WITHIN_A_SERVER:
+            return replace(row, candidates=row.candidates or tuple(server.tools))
         if row.id not in installed:
             same_source = (key for other in servers if other.source == server.source for key in other.tools)
             return replace(row, candidates=row.candidates or tuple(dict.fromkeys(same_source)))

@@ -1,3 +1,3 @@
 """Models in the formats of other runtimes."""
 
-import router_mcp  # noqa: F401 (it keeps former module paths importable)
+import router_mcp.engines  # noqa: F401 (it keeps former module paths importable, and turns onnxruntime's telemetry off)

@@ -51,9 +51,18 @@ def fail_on_warnings(report):
         pytest.fail(f"our code gave a warning in a subprocess:\n{text}", pytrace=False)
 
 
+@pytest.fixture(scope="session")
+def packed_weights(tmp_path_factory):
+    return tmp_path_factory.mktemp("weights")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(request, tmp_path_factory, monkeypatch, packed_weights):
     folder = tmp_path_factory.mktemp("home")
+    # Each test that loads the real model would otherwise write 0.4 GB of its own.
+    if "model_folder" in request.fixturenames and request.path.name != "test_sessions.py":
+        (folder / "cache").mkdir()
+        (folder / "cache" / "weights-v1").symlink_to(packed_weights)
     monkeypatch.setenv("ROUTER_MCP_HOME", str(folder))
     return folder
 

@@ -26,6 +26,13 @@ def test_the_demo_selects_calls_and_refuses(model_folder):
     env = {**os.environ, "ROUTER_MCP_HOME": str(model_folder.parent.parent)}
     result = subprocess.run([sys.executable, "examples/demo.py"], cwd=root, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    for expected in ("time__get_current_time", "Asia/Tokyo", "git__git_log", "Start the shopping list", "  none ("):
+    for expected in (
+        "time__get_current_time",
+        "Asia/Tokyo",
+        "git__git_log",
+        "Start the shopping list",
+        "git__git_create_branch",
+        "  none (",
+    ):
         assert expected in result.stdout
     assert result.stdout.count("decided by model") == 3

@@ -2,8 +2,10 @@ import json
 
 import pytest
 
-from data.formats import Row
+from data.formats import Row, Suite
 from data.metrics import Prediction, Share, figures
+from evaluation.run import wrong_copies
+from router_mcp import Tool
 
 TOOLS = [
     {"name": "get_weather", "description": "The weather forecast for a city."},
@@ -51,3 +53,18 @@ def test_a_dataset_is_scored_with_ablations_beside_fastmcp(run_module, model_fol
     assert [selectors[name]["all"]["selected"]["hits"] for name in ("fastmcp", "joined")] == [1, 2]
     assert [selectors[name]["all"]["none"]["hits"] for name in ("fastmcp", "joined")] == [0, 1]
     assert len((tmp_path / "out" / "mine" / "predictions.jsonl").read_text().splitlines()) == 15
+
+
+def test_tasks_count_the_needed_tools_that_are_callable():
+    task = Row("1", "x", "a", needs=(("a",), ("b", "c"), ("d",)))
+    result = figures([Prediction(task, "a", ("a",), callable=("a", "c", "e", "f"), characters=900)])
+    assert (result.callable, result.needed, result.characters) == (Share(1, 1), Share(2, 3), 900)
+    assert (result.schemas, result.schemas_a_step) == (4, pytest.approx(4 / 3))
+
+
+def test_only_a_sure_answer_on_the_other_copy_is_a_wrong_copy():
+    tools = {f"{server}_{name}": Tool(name, "Does it.", server=server) for server in "ab" for name in ("get", "put")}
+    row = Row("1", "x", "a_get")
+    answers = [("b_get", True), ("b_get", False), ("b_put", True), ("a_get", True)]
+    predictions = [Prediction(row, selected, (), is_sure=sure) for selected, sure in answers]
+    assert wrong_copies(Suite("copies", tools, (row,)), predictions) == 1
