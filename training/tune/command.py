@@ -35,9 +35,9 @@ WORK = "work"
 API_KEY = "ROUTER_MCP_TUNE_API_KEY"
 ENDPOINT_SECONDS = 600
 FEWEST_HELD_OUT = 5
-# Measured with the bundled models: operations to train on a request once, with its share of tools and of replayed
-# rows, and to judge one.
-OPERATIONS_TO_TRAIN, OPERATIONS_TO_JUDGE = 7e9, 1.5e10
+# Fitted to the example in docs/tuning.md: operations to train on a request once, with its share of tools and of
+# replayed rows, and to judge one.
+OPERATIONS_TO_TRAIN, OPERATIONS_TO_JUDGE = 6e9, 1.25e10
 
 
 def _say(text: str) -> None:
