@@ -27,10 +27,10 @@ from router_mcp.selection.evidence import CANDIDATES, Evidence
 from router_mcp.selection.inputs import NONE
 from training.config import CONFIGS, Section, positive, read_config
 
-_CONTEXT = ("none", "none_size", "none_few", "none_history", "none_length", "general")
+_CONTEXT = ("none", "none_size", "none_few", "none_history", "none_length")
 _NAMED = ("server", "placed", "product", "rival", "tied", "none_absent", "none_absent_place")
 _KEYWORDS = ("keywords", "facet_keywords", "name", "none_keywords", *_NAMED)
-_ENCODER = ("whole", "tokens", "facet", "none_whole", "none_tokens")
+_ENCODER = ("whole", "tokens", "facet", "none_facet", "none_whole", "none_tokens")
 _SMALL_MODEL = ("choice", "verdict", "unread", "none_choice", "none_verdict")
 # For each set of weights, the route whose evidence it is fitted on, and the features that it may use.
 FITS = {
@@ -91,8 +91,11 @@ def gather(router: Router, suite: Suite) -> Iterator[Sample]:
                 yield Sample(row, evidence)
 
 
-def fit(samples: Sequence[Sample], names: Collection[str]) -> dict[str, float]:
-    """Maximum likelihood of the right answer. A right tool that is no candidate has none, and is left out."""
+def fit(samples: Sequence[Sample], names: Collection[str], kept: Mapping[str, float] | None = None) -> dict[str, float]:
+    """Maximum likelihood of the right answer. A right tool that is no candidate has none, and is left out.
+
+    The weights in `kept` stay as they are.
+    """
     table = np.zeros((len(samples), CANDIDATES + 1, len(names)))
     present, right = np.zeros(table.shape[:2], bool), np.zeros(table.shape[:2], bool)
     for place, sample in enumerate(samples):
@@ -111,7 +114,8 @@ def fit(samples: Sequence[Sample], names: Collection[str]) -> dict[str, float]:
         gradient = np.einsum("rc,rcf->f", np.exp(logits[0] - every) - np.exp(logits[1] - wanted), table)
         return (every - wanted).sum() + RIDGE * weights @ weights, gradient + 2 * RIDGE * weights
 
-    bounds = np.array([BOUNDS.get(name, (-np.inf, np.inf)) for name in names]) * scales[:, None]
+    limits = {**BOUNDS, **{name: (weight, weight) for name, weight in (kept or {}).items()}}
+    bounds = np.array([limits.get(name, (-np.inf, np.inf)) for name in names]) * scales[:, None]
     weights = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x / scales
     return {name: round(float(weight), 4) for name, weight in zip(names, weights, strict=True)}
 
@@ -144,7 +148,8 @@ def validation_suite(config: CalibrationConfig, suites: Path | None) -> Suite:
     return suite
 
 
-def write_calibration(release: Path, samples: Sequence[Sample]) -> None:
+def write_calibration(release: Path, samples: Sequence[Sample], *, only_new: bool = False) -> None:
+    """With `only_new`, just the features that the release has no weight for yet are fitted."""
     manifest = read_manifest(release)
     for name, (route, names) in FITS.items():
         chosen = [sample for sample in samples if sample.evidence.route == route]
@@ -156,14 +161,15 @@ def write_calibration(release: Path, samples: Sequence[Sample]) -> None:
         if len(chosen) < FEWEST_ROWS:
             print(f"{name}: only {len(chosen)} rows, so its weights stay as they are")
             continue
-        weights = manifest.calibration[name] = temper(chosen, fit(chosen, names))
+        kept = manifest.calibration.get(name) if only_new else None
+        weights = manifest.calibration[name] = fit(chosen, names, kept) if kept else temper(chosen, fit(chosen, names))
         result = figures([Prediction.of(s.row, decide(s.evidence, weights, Settings().caution)) for s in chosen])
         manifest.scores[f"validation/{name}"] = asdict(result)
         print(f"{name}: first {result.first}, selected {result.selected}, top 5 {result.top5}, none {result.none}")
     manifest.write(release)
 
 
-def calibrate(release: Path, arguments: argparse.Namespace) -> None:
+def calibrate(release: Path, arguments: argparse.Namespace, *, only_new: bool = False) -> None:
     config = read_config(arguments.config, CalibrationConfig)
     if arguments.rows:
         config = config.model_copy(update={"rows": arguments.rows, "installations": ()})
@@ -172,7 +178,7 @@ def calibrate(release: Path, arguments: argparse.Namespace) -> None:
         raise InputError(f"only {len(suite.rows)} held-out rows; raise --rows, or add data to {arguments.config}")
     # The encoder's weights decide what the small model reads, so a release that has none yet takes two rounds.
     for _ in range(1 if "encoder" in read_manifest(release).calibration else 2):
-        write_calibration(release, list(gather(Router.load(release), suite)))
+        write_calibration(release, list(gather(Router.load(release), suite)), only_new=only_new)
 
 
 def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
@@ -184,9 +190,10 @@ def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.calibrate", description=__doc__)
     parser.add_argument("release", type=Path, metavar="DIR", help="a folder made by training.assemble")
+    parser.add_argument("--only-new", action="store_true", help="fit only the features that it has no weights for")
     add_calibration_arguments(parser)
     arguments = parser.parse_args(argv)
-    return run_command(parser.prog, lambda: calibrate(arguments.release, arguments))
+    return run_command(parser.prog, lambda: calibrate(arguments.release, arguments, only_new=arguments.only_new))
 
 
 if __name__ == "__main__":

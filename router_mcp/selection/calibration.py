@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from router_mcp.selection.evidence import SHORTLIST, Evidence
-from router_mcp.selection.facets import is_general
 from router_mcp.selection.request.products import are_rivals
 
 Weights = Mapping[str, float]
@@ -19,8 +18,9 @@ OWN_MODEL_WEIGHT = 0.5
 UNREAD_SHARE = 0.2
 # The small model's choice needs a rival.
 SHORTEST_LIST = 2
-# On held-out servers, the small model changes next to no answer of which the encoder alone is this sure.
-SURE_ALONE = 0.6
+# On held-out servers, the small model changes next to no answer of which the encoder alone is this sure; unless that
+# is a tool and `none` has the second probability, or the third among so few tools that the best has no real rivals.
+SURE_ALONE, NONE_IN_DOUBT, NONE_IN_DOUBT_AMONG_FEW = 0.6, 0.1, 0.03
 # A release reads the languages beyond English and Chinese if it has a weight for this feature.
 OTHER_LANGUAGE = "none_other_language"
 # For a release whose calibration was fitted before these features existed.
@@ -41,6 +41,12 @@ def weights_for(calibration: Mapping[str, Weights], evidence: Evidence) -> Weigh
     return calibration["encoder" if unread and "encoder" in calibration else evidence.route]
 
 
+def is_sure_alone(best: float, none: float, tools: int) -> bool:
+    """From the encoder's probabilities for its best tool and for `none`, among so many tools."""
+    doubt = NONE_IN_DOUBT_AMONG_FEW if tools <= SHORTLIST else NONE_IN_DOUBT
+    return none >= SURE_ALONE or (best >= SURE_ALONE and none <= doubt)
+
+
 def features(evidence: Evidence) -> dict[str, Column]:
     """Columns with a value for each candidate and a last one for `none`."""
     count, query = len(evidence.tools), evidence.query
@@ -53,7 +59,6 @@ def features(evidence: Evidence) -> dict[str, Column]:
         "name": evidence.name_shares,
         "server": [bool(servers & query.hinted_servers) for servers in owners],
         "placed": [bool(servers & query.placed_servers) for servers in owners],
-        "general": [is_general(tool) for tool in evidence.tools],
         "product": [bool(products & named.connected) for products in of_each],
         "rival": [are_rivals(products, named) for products in of_each],
         "tied": [bool(products) and named.absent_as_a_place for products in of_each],
@@ -73,6 +78,7 @@ def features(evidence: Evidence) -> dict[str, Column]:
     if evidence.whole is not None and evidence.by_token is not None:
         of_tools |= {"whole": evidence.whole, "tokens": evidence.by_token}
         of_tools["facet"] = np.zeros(count) if evidence.facet_gains is None else evidence.facet_gains
+        of_none["none_facet"] = float(np.max(of_tools["facet"]))
         of_none |= {"none_whole": float(evidence.whole.max()), "none_tokens": float(evidence.by_token.max())}
     if scores := evidence.small_model:
         unread = count - len(scores.verdicts)

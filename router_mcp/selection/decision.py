@@ -13,6 +13,8 @@ from router_mcp.selection.result import MAX_CANDIDATES, NONE_NOTE, Candidate, De
 CLOSE_RIVAL = 0.5
 # The likely candidates are the fewest that hold this share of the probability that is not `none`'s.
 LIKELY_SHARE, MOST_LIKELY = 0.9, 4
+# A request that may need several tools, and has no `steps` to say which, gets more.
+GENEROUS_SHARE = 0.995
 # After a `none` that is surer than this, no candidate is worth its schema.
 SURE_NONE = 0.95
 # If the best tool has less than the first probability, one that runs anything is likely if it has the second.
@@ -54,9 +56,9 @@ def decide(evidence: Evidence, weights: Weights, caution: float) -> Selection:
     return selection_of(Odds.of(evidence, weights), caution, evidence.copies_of)
 
 
-def selection_of(odds: Odds, caution: float, copies: Copies) -> Selection:
+def selection_of(odds: Odds, caution: float, copies: Copies, share: float = LIKELY_SHARE) -> Selection:
     refused, read = odds.refuses(caution), odds.evidence.small_model is not None
-    likely = 0 if refused and odds.none > SURE_NONE else _likely_count(odds.ranked)
+    likely = 0 if refused and odds.none > SURE_NONE else _likely_count(odds.ranked, share)
     ranked = [replace(each, likely=place < likely) for place, each in enumerate(odds.ranked)]
     if ranked[0].confidence < NEEDS_A_GENERAL_TOOL and likely:
         ranked = _with_a_general_tool(ranked, likely)
@@ -74,8 +76,19 @@ def selection_of(odds: Odds, caution: float, copies: Copies) -> Selection:
     return Selection(listed[0].name, status, listed[0].confidence, decided_by, candidates, note, small_model_read=read)
 
 
-def _likely_count(ranked: Sequence[Candidate]) -> int:
-    wanted, held = LIKELY_SHARE * sum(each.confidence for each in ranked), 0.0
+def with_likely(selection: Selection, more: Sequence[Candidate]) -> Selection:
+    """These take the places of the candidates that are not likely."""
+    names = {each.name for each in more}
+    own = [replace(each, likely=each.likely or each.name in names) for each in selection.candidates]
+    # What a tool is for one clause says nothing of its chance to be the answer.
+    new = {each.name: Candidate(each.tool, 0.0, likely=True) for each in more}
+    new_ones = [each for name, each in new.items() if name not in {each.name for each in own}]
+    listed = sorted([*own[1:], *new_ones], key=lambda each: not each.likely)
+    return replace(selection, candidates=(own[0], *listed)[:MAX_CANDIDATES])
+
+
+def _likely_count(ranked: Sequence[Candidate], share: float) -> int:
+    wanted, held = share * sum(each.confidence for each in ranked), 0.0
     for count, each in enumerate(ranked[:MOST_LIKELY], start=1):
         if (held := held + each.confidence) >= wanted:
             return count

@@ -5,8 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from router_mcp.selection.calibration import OTHER_LANGUAGE, SURE_ALONE, Weights, shortlist_length, weights_for
-from router_mcp.selection.decision import Odds, by_exact_name, in_unread_language, selection_of, with_note
+from router_mcp.selection.calibration import OTHER_LANGUAGE, Weights, is_sure_alone, shortlist_length, weights_for
+from router_mcp.selection.decision import (
+    GENEROUS_SHARE,
+    LIKELY_SHARE,
+    Odds,
+    by_exact_name,
+    in_unread_language,
+    selection_of,
+    with_likely,
+    with_note,
+)
 from router_mcp.selection.evidence import (
     Evidence,
     Query,
@@ -20,11 +29,22 @@ from router_mcp.selection.inputs import MAX_STEPS, NONE, Tool, Turn
 from router_mcp.selection.language import Language, is_doubtful
 from router_mcp.selection.models.ensemble import Models
 from router_mcp.selection.request.copies import choose_copy
-from router_mcp.selection.request.parts import Part, clauses_worth_reading, pooled, steps_among, voters_among
+from router_mcp.selection.request.parts import (
+    Part,
+    clauses_worth_reading,
+    pooled,
+    step_caution,
+    steps_among,
+    voters_among,
+    wanted_by,
+)
 from router_mcp.selection.request.pasted import SHORT_CHARS, own_words
 from router_mcp.selection.result import MAX_CANDIDATES, NONE_NOTE, Candidate, Selection, Status, Step
 from router_mcp.selection.settings import Settings
 from router_mcp.selection.text import history_text
+
+# A request this long often needs a second tool that it only implies.
+MANY_WORDS = 20
 
 
 @dataclass(frozen=True)
@@ -53,6 +73,7 @@ class Selector:
         self._allowed = np.arange(len(index.tools))
         self._history: tuple[Turn, ...] = ()
         self._hurried = False
+        self._caution, self._share = settings.caution, LIKELY_SHARE
 
     def select(
         self, request: str, history: tuple[Turn, ...], steps: Sequence[str], server: str | None
@@ -72,7 +93,12 @@ class Selector:
     def _without_steps(self, own: str) -> tuple[Selection, Evidence | None]:
         whole, *parts = self._read([Part(own), *clauses_worth_reading(own, self._index)])
         if steps := steps_among(parts, whole, self._index, self._settings.caution):
-            return self._task(self._read_deeply(steps), _Task(own, [step.text for step in steps]))
+            self._caution, self._share = step_caution(self._caution), GENEROUS_SHARE
+            return self._task(
+                self._read_deeply(steps), _Task(own, [step.text for step in steps]), wanted_by([whole, *parts])
+            )
+        if parts or len(own.split()) >= MANY_WORDS:
+            self._share = GENEROUS_SHARE
         if whole.odds and len(own) > SHORT_CHARS and len(parts) > 1:
             (leader, weight), *others = voters_among(whole, parts)
             voters = [(self._read_deeply([leader])[0], weight), *others]
@@ -81,7 +107,8 @@ class Selector:
             )
         else:
             (whole,) = self._read_deeply([whole])
-        return self._answer(whole, None), whole.evidence
+        selection = self._answer(whole, None)
+        return selection if selection.status == "none" else with_likely(selection, wanted_by(parts)), whole.evidence
 
     def _among_allowed(self, named: Sequence[Sequence[int]]) -> list[list[int]]:
         return [left for owners in named if (left := np.intersect1d(owners, self._allowed).tolist())]
@@ -116,13 +143,19 @@ class Selector:
 
     def _to_read(self, odds: Odds) -> int:
         can_do_without = "encoder" in self._calibration and not self._settings.always_read
-        is_sure = max(odds.none, odds.ranked[0].confidence) >= SURE_ALONE
+        is_sure = is_sure_alone(odds.ranked[0].confidence, odds.none, len(odds.evidence.query.allowed))
         if odds.evidence.route != "joined" or (can_do_without and (is_sure or self._hurried)):
             return 0
         return shortlist_length(self._calibration, odds.evidence)
 
-    def _task(self, parts: Sequence[Part], task: _Task) -> tuple[Selection, Evidence | None]:
-        steps = tuple(Step(text, self._answer(part, task)) for text, part in zip(task.steps, parts, strict=True))
+    def _task(
+        self, parts: Sequence[Part], task: _Task, more: Sequence[Candidate] = ()
+    ) -> tuple[Selection, Evidence | None]:
+        """`more` are tools that the task may need, though no step asks for them."""
+        first, *others = (self._answer(part, task) for part in parts)
+        given = {self._index.first_of(tool) for each in (first, *others) for tool in each.likely_tools()}
+        first = with_likely(first, [each for each in more if self._index.first_of(each.tool) not in given])
+        steps = tuple(map(Step, task.steps, (first, *others)))
         read = any(step.selection.small_model_read for step in steps)
         return replace(steps[0].selection, steps=steps, small_model_read=read), parts[0].evidence
 
@@ -150,6 +183,9 @@ class Selector:
                 at for at in owners if index.tools[at].server in placed or index.products.of_tools[at] & products
             ]
             scores = index.keywords.scores(text)
+            meant = choose_copy(tools, text).tools if all(tool.server for tool in tools) else tools
+            if len(meant) < len(tools) and index.copies[index.first_of(meant[0])][1:]:
+                fitting = [place for place in owners if index.tools[place] in meant]
             owners = sorted(fitting or owners, key=lambda place: -scores[place] if " " in text else 0)
             tools = tuple(index.tools[place] for place in owners)
         if len({index.firsts[place] for place in owners}) == 1:
@@ -161,7 +197,7 @@ class Selector:
             return self._by_name(part.named[0], part.text, task)
         evidence = part.odds.evidence
         selection = selection_of(
-            part.odds, self._settings.caution, lambda tool: self._meant(evidence.copies_of(tool), part.text, task)
+            part.odds, self._caution, lambda tool: self._meant(evidence.copies_of(tool), part.text, task), self._share
         )
         query = evidence.query
         if query.products.absent and (query.products.absent_as_a_place or not query.products.connected):

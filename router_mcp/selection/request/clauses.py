@@ -53,6 +53,14 @@ _WISH = re.compile(
 )
 # After a word that may be a verb or a noun, these show that it is the subject: "Log files are large".
 _SUBJECT = re.compile(r"\S+ (?:of\b|(?:[\w-]+ )?(?:is|are|was|were|has|have|had|will|won't|isn't)\b(?<!\bi have))")
+# No list has every verb, but little else stands before an object at the start of a clause.
+_UNKNOWN_VERB = re.compile(
+    r"(?!(?:about|above|across|after|all|also|among|and|are|around|before|behind|below|beside|besides|between|both|but"
+    r"|can|could|did|does|during|even|except|for|from|had|half|has|have|here|inside|into|just|like|maybe|near|not|now|off"
+    r"|once|only|onto|outside|over|per|since|than|that|there|this|though|through|today|tomorrow|under|unless|until|via|was"
+    r"|were|when|while|will|with|within|without|would|yes|yesterday|you|\w+(?:[^s]s|ly|ed|ing))\b)"
+    r"[a-z]{3,} (?:the|an?|my|our|it|them|him|these|those|everyone|everything)\b(?!')(?! (?:is|was|has|are|were)\b)"
+)
 _WORD = re.compile(r"[\w'-]+")
 
 
@@ -92,7 +100,7 @@ def asks(text: str, *, inflected: bool = False) -> bool:
     inflected = inflected or bool(re.search(r"after|before|once", lead_in[0], re.IGNORECASE))
     first = _WORD.match(rest)
     if not first or not _is_verb(first[0], inflected=inflected):
-        return False
+        return bool(_UNKNOWN_VERB.match(rest))
     return not _SUBJECT.match(rest) or bool(re.match(r"\S+ (?:if|whether|wh\w+|how|that|me|it|there)\b", rest))
 
 

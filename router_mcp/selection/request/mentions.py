@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from router_mcp.errors import InputError
 from router_mcp.selection.inputs import Tool
 from router_mcp.selection.request.clauses import asks
-from router_mcp.selection.request.stance import is_a_place, stance
+from router_mcp.selection.request.stance import is_a_place, is_quoted, stance
 from router_mcp.selection.result import shorten
 from router_mcp.selection.text import words
 
@@ -27,6 +27,12 @@ _CLIENT_PREFIX = re.compile(r"mcp__[\w-]+?__")
 _CALLED_A_TOOL = re.compile(r"\btool[ :]+\W?§|§\W{0,3} tool\b", re.IGNORECASE)
 _ORDERED = re.compile(
     r"\b(?:use|using|call|run|invoke|with|via|try) (?:the )?`§`|^`§`|\b(?:use|call|invoke) §\(\)", re.I
+)
+_MEANS = re.compile(
+    r"\b(?:use|using|call|calling|run|invoke|try|via|through|need|want|(?<!wrong )(?<!problem )(?<!issue )with"
+    r"|(?:schema|arguments|parameters) (?:of|for)|arguments (?:does|do)) (?:the )?\W?§"
+    r"(?!\W{0,3} (?:function|method|class))",
+    re.IGNORECASE,
 )
 # The same word as the name of something in the user's own code or data.
 _OTHER_THING = re.compile(
@@ -91,13 +97,16 @@ class Mentions:
             called_a_tool = bool(_CALLED_A_TOOL.search(around))
             # "follow-up" is a word of English, and "get-sum" is not.
             is_a_word = len(words(name)) == 1 or (bool(re.fullmatch(r"[a-z]+-(?:up|in|out|only|mail|run)", name)))
-            if not called_a_tool and (_OTHER_THING.search(around) or (is_a_word and not _ORDERED.search(around))):
+            is_means = called_a_tool or (not is_a_word and bool(_MEANS.search(around)))
+            if not is_means and (_OTHER_THING.search(around) or (is_a_word and not _ORDERED.search(around))):
                 continue
             owners = [self._names[name]] if name in self._names else self._spellings[name.lower()]
             attitude = stance(request, *match.span(), statements_count=True)
             if attitude == "refused":
                 refused.update(owners)
-            elif (attitude == "wanted" or called_a_tool) and not any(set(owners) <= set(each) for each in wanted):
+            elif (attitude == "wanted" or (is_means and not is_quoted(request, *match.span()))) and not any(
+                set(owners) <= set(each) for each in wanted
+            ):
                 wanted.append(owners)
         return [left for owners in wanted if (left := [each for each in owners if each not in refused])], refused
 

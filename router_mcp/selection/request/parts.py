@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from router_mcp.selection.decision import Odds
+from router_mcp.selection.decision import SURE_NONE, Odds
 from router_mcp.selection.evidence import Evidence
 from router_mcp.selection.index import Index
 from router_mcp.selection.inputs import MAX_STEPS, Tool
@@ -19,6 +19,8 @@ MOST_CLAUSES = 16
 TELLING_WEIGHT = 0.25
 # A request is one step if the tool for all of it has this share of the probability for each of its clauses.
 COVERS_A_CLAUSE = 0.15
+# For a step that the router has found itself, `none` has this share of its usual odds.
+STEP_ODDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,17 @@ def _named_copy(part: Part) -> str | None:
     return meant[0].server if len(meant) == 1 else None
 
 
+def step_caution(caution: float) -> float:
+    """A clause says less than a whole request, so the models find no tool for it too readily."""
+    return caution * STEP_ODDS / (caution * STEP_ODDS + 1 - caution)
+
+
 def steps_among(parts: Sequence[Part], whole: Part, index: Index, caution: float) -> list[Part]:
     """The clauses that are the steps of a task; or none, if one call does all that is asked."""
     asking = [part for part in parts if part.asks]
-    tools = [_best_tool(part, index, caution) for part in asking]
+    if all(_best_tool(part, index, caution) is None for part in asking):
+        return []
+    tools = [_best_tool(part, index, step_caution(caution)) for part in asking]
     served = [part for part, tool in zip(asking, tools, strict=True) if tool is not None]
     for_all = _best_tool(whole, index, caution)
     several_tools = len(set(tools) - {None}) > 1 and not all(_could_do(for_all, part, index) for part in served)
@@ -77,7 +86,15 @@ def steps_among(parts: Sequence[Part], whole: Part, index: Index, caution: float
         return []
     # The answer's own fields are the first step's, so it begins with one that has a tool.
     first = next(place for place, tool in enumerate(tools) if tool is not None)
-    return asking[first:][:MAX_STEPS]
+    # In a task, a sentence such as "It should be a PDF" is a step too.
+    implied = [part for part in parts if not part.asks and _best_tool(part, index, caution) not in (None, *tools)]
+    return [*asking[first:], *implied][:MAX_STEPS]
+
+
+def wanted_by(parts: Sequence[Part]) -> list[Candidate]:
+    """The best tool of each clause that may have one. Where they make no steps, one may still be needed."""
+    best = [part.odds.ranked[0] for part in parts if part.odds and part.odds.none < SURE_NONE]
+    return sorted(best, key=lambda candidate: -candidate.confidence)
 
 
 def voters_among(whole: Part, parts: Sequence[Part]) -> list[tuple[Part, float]]:

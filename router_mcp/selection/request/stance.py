@@ -33,8 +33,8 @@ _RULED_OUT_AFTER = re.compile(
 _REPORTING = re.compile(r"(?:\b(?:is|are|was|were|exists?|works?|but)|'s|'re) (?:not|no)\b", re.IGNORECASE)
 _SUBORDINATE = re.compile(
     r"\w\s+\S+(?<! of)(?<! to)(?<! in)(?<! on)(?<! for)\s+that\b"
-    r"|\w\s+(?:about|regarding|saying|says|titled|called|named|mention\w*|because|since|which|like|as|before|after"
-    r"|until|unless|compar\w+|matches|(?:i|we) (?!need|want|mean|think))(?:\b|(?<= ))"
+    r"|\w\s+(?:about|regarding|saying|says|titled|called|named|mention\w*|because|since|which|(?<!d )like|as"
+    r"|before|after|until|unless|compar\w+|matches|(?:i|we) (?!need|want|mean|think))(?:\b|(?<= ))"
     r"|^\s*(?:because|since|like|as|unlike|same as|after|before|once|though|although)\b",
     re.IGNORECASE,
 )
@@ -72,9 +72,17 @@ def _phrase(text: str, start: int, end: int) -> tuple[str, str]:
     return _PHRASE_BREAK.split(before.replace("’", "'"))[-1], _PHRASE_BREAK.split(after.replace("’", "'"))[0]
 
 
+def is_quoted(text: str, start: int, end: int) -> bool:
+    """As a part of a longer quotation. Quotes around it alone, or around a call of it, only set it off."""
+    return any(
+        left < start and end < right and right - left > end - start + 4 and (start - left, text[end]) != (1, "(")
+        for left, right in _quotations(text)
+    )
+
+
 def stance(text: str, start: int, end: int, *, statements_count: bool = False) -> Stance:
     """Towards `text[start:end]`. A statement only sets the scene for what is asked, unless `statements_count`."""
-    if any(left < start and end < right and right - left > end - start + 4 for left, right in _quotations(text)):
+    if is_quoted(text, start, end):
         return "passing"
     before, after = _phrase(text, start, end)
     if _REPORTING.search(before) and _RULED_OUT_BEFORE.search(before):
