@@ -30,7 +30,7 @@ from training.config import CONFIGS, Section, positive, read_config
 _CONTEXT = ("none", "none_size", "none_few", "none_history", "none_length")
 _NAMED = ("server", "placed", "product", "rival", "tied", "none_absent", "none_absent_place")
 _KEYWORDS = ("keywords", "facet_keywords", "name", "none_keywords", *_NAMED)
-_ENCODER = ("whole", "tokens", "facet", "none_facet", "none_whole", "none_tokens")
+_ENCODER = ("whole", "tokens", "facet", "none_whole", "none_tokens")
 _SMALL_MODEL = ("choice", "verdict", "unread", "none_choice", "none_verdict")
 # For each set of weights, the route whose evidence it is fitted on, and the features that it may use.
 FITS = {

@@ -21,6 +21,8 @@ SHORTEST_LIST = 2
 # On held-out servers, the small model changes next to no answer of which the encoder alone is this sure; unless that
 # is a tool and `none` has the second probability, or the third among so few tools that the best has no real rivals.
 SURE_ALONE, NONE_IN_DOUBT, NONE_IN_DOUBT_AMONG_FEW = 0.6, 0.1, 0.03
+# On held-out servers, nine in ten requests that have no tool gain no more than this from their best tool's facets.
+FACET_GAIN_BY_CHANCE = 0.15
 # A release reads the languages beyond English and Chinese if it has a weight for this feature.
 OTHER_LANGUAGE = "none_other_language"
 # For a release whose calibration was fitted before these features existed.
@@ -78,7 +80,6 @@ def features(evidence: Evidence) -> dict[str, Column]:
     if evidence.whole is not None and evidence.by_token is not None:
         of_tools |= {"whole": evidence.whole, "tokens": evidence.by_token}
         of_tools["facet"] = np.zeros(count) if evidence.facet_gains is None else evidence.facet_gains
-        of_none["none_facet"] = float(np.max(of_tools["facet"]))
         of_none |= {"none_whole": float(evidence.whole.max()), "none_tokens": float(evidence.by_token.max())}
     if scores := evidence.small_model:
         unread = count - len(scores.verdicts)
@@ -97,7 +98,17 @@ def weighted_sum(columns: Mapping[str, Column], weights: Weights) -> Column:
 
 
 def probabilities(evidence: Evidence, weights: Weights) -> Column:
-    logits = weighted_sum(features(evidence), weights)
+    columns = features(evidence)
+    logits = weighted_sum(columns, weights)
+    # A near miss names the server and shares words with a schema as often as a good request does. So these say which
+    # tool it is, and `none` keeps its odds against all tools together.
+    has_copies = [tool.name in evidence.copies for tool in evidence.tools]
+    ranking = {name: columns[name] for name in ("facet_keywords", "product")}
+    ranking["placed"] = np.where([*has_copies, False], 0.0, columns["placed"])
+    if "facet" in columns:
+        ranking["facet"] = np.minimum(columns["facet"], FACET_GAIN_BY_CHANCE)
+    without = logits - weighted_sum(ranking, weights)
+    logits[-1] += np.logaddexp.reduce(logits[:-1]) - np.logaddexp.reduce(without[:-1])
     return np.exp(logits - np.logaddexp.reduce(logits))
 
 
