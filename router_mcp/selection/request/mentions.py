@@ -26,7 +26,7 @@ _IDENTIFIER = re.compile(r"[A-Za-z0-9_]+(?:[-./\\@][A-Za-z0-9_]+)*")
 _CLIENT_PREFIX = re.compile(r"mcp__[\w-]+?__")
 _CALLED_A_TOOL = re.compile(r"\btool[ :]+\W?§|§\W{0,3} tool\b", re.IGNORECASE)
 _ORDERED = re.compile(
-    r"\b(?:use|using|call|run|invoke|with|via|try) (?:the )?`§`|^`§`|\b(?:use|call|invoke) §\(\)", re.I
+    r"\b(?:use|using|call|run|invoke|with|via|try) (?:the )?`§`|^`§`|\b(?:use|call|invoke) §(?:\(\)| to )", re.I
 )
 _MEANS = re.compile(
     r"\b(?:use|using|call|calling|run|invoke|try|via|through|need|want|(?<!wrong )(?<!problem )(?<!issue )with"
