@@ -175,7 +175,15 @@ def test_english_never_loads_the_multilingual_encoder(model_folder, tmp_path):
     assert router.select("Will it rain in Oslo?", BILLING).selected_tool == "get_weather"
 
 
-@pytest.mark.parametrize("request_", ["東京は今何時ですか", "wie spät ist es in Tokio", "Закажи мне пиццу"])
+@pytest.mark.parametrize("request_", ["明日の東京の天気を教えて", "Wie wird das Wetter morgen in Berlin?"])
+def test_further_languages_are_read_by_the_model_and_not_by_keywords(real_router, request_):
+    selection = real_router.select(request_, BILLING)
+    assert (selection.selected_tool, selection.decided_by, selection.note) == ("get_weather", "retrieval", None)
+    by_keywords = Router.keywords().select(request_, BILLING)
+    assert (by_keywords.confidence <= 0.31, "English" in by_keywords.note) == (True, True)
+
+
+@pytest.mark.parametrize("request_", ["도쿄는 지금 몇 시입니까", "Закажи мне пиццу"])
 def test_an_unread_language_never_gets_a_confident_none(real_router, request_):
     for router in (real_router, Router.keywords()):
         selection = router.select(request_, BILLING)
