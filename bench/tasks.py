@@ -58,7 +58,8 @@ class Conversation:
     def look(self, tool: str, /, **arguments: Any) -> None:
         assert self.client
         self.run(tool)
-        text = "".join(part["text"] for part in self.client.call(tool, **arguments)["content"])
+        result = self.client.ask("tools/call", name=tool, arguments=arguments)
+        text = "".join(part["text"] for part in result["content"])
         self.context += self.count(arguments) + self.count(text)
         for each in _tools_in(json.loads(text or "[]")):
             self.named.add(each["name"])
