@@ -2,7 +2,7 @@ import json
 
 
 def test_round_trips_are_counted_for_a_hit_and_for_a_miss(model_folder, run_module, tmp_path):
-    described = {"forecast": "The weather forecast for a city.", "send": "Send an email.", "zq": "Water the plants."}
+    described = {"forecast": "The weather forecast for a city.", "send": "Send an email.", "zq": "Water plants."}
     tools = [{"id": name, "server": "home", "name": name, "description": text} for name, text in described.items()]
     steps = ["get the weather forecast", "send an email"]
     rows = [

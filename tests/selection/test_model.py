@@ -87,7 +87,7 @@ def test_the_small_model_reads_fewer_tools_when_the_encoder_is_sure(real_router)
 
 
 def test_the_small_model_is_left_out_when_the_encoder_is_sure_alone(real_router):
-    sure, unsure = (real_router.select(each, BILLING).to_dict() for each in ("list Acme's invoices", "delete Acme"))
+    sure, unsure = (real_router.select(each, BILLING).to_dict() for each in ("list Acme's invoices", "delete it"))
     assert (sure["decided_by"], sure["small_model_read"], unsure["small_model_read"]) == ("model", False, True)
     assert real_router.select("list Acme's invoices", BILLING, settings=ALWAYS).small_model_read
 
