@@ -244,7 +244,8 @@ def ui(folder):
         try:
             yield process, process.stdout.readline().decode().split()[-1]
         finally:
-            process.send_signal(signal.SIGINT)
+            # Not SIGINT, which a test run in the background ignores, and so would its children.
+            process.terminate()
         assert process.wait(DEADLINE) == 0
 
 
