@@ -21,6 +21,9 @@ SHORTEST_LIST = 2
 # On held-out servers, the small model changes next to no answer of which the encoder alone is this sure; unless that
 # is a tool and `none` has the second probability, or the third among so few tools that the best has no real rivals.
 SURE_ALONE, NONE_IN_DOUBT, NONE_IN_DOUBT_AMONG_FEW = 0.6, 0.1, 0.03
+# Among more tools than this, few of their blocks are cached, so reading takes far longer. On held-out servers,
+# the lower threshold costs half a point.
+LARGE_CATALOG, SURE_ALONE_AMONG_MANY = 2_000, 0.5
 # On held-out servers, nine in ten requests that have no tool gain no more than this from their best tool's facets.
 FACET_GAIN_BY_CHANCE = 0.15
 # A release reads the languages beyond English and Chinese if it has a weight for this feature.
@@ -45,6 +48,8 @@ def weights_for(calibration: Mapping[str, Weights], evidence: Evidence) -> Weigh
 
 def is_sure_alone(best: float, none: float, tools: int) -> bool:
     """From the encoder's probabilities for its best tool and for `none`, among so many tools."""
+    if tools > LARGE_CATALOG:
+        return max(best, none) >= SURE_ALONE_AMONG_MANY
     doubt = NONE_IN_DOUBT_AMONG_FEW if tools <= SHORTLIST else NONE_IN_DOUBT
     return none >= SURE_ALONE or (best >= SURE_ALONE and none <= doubt)
 
