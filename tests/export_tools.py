@@ -18,6 +18,12 @@ def require(found, what):
 
 
 @pytest.fixture(scope="session")
+def with_torch():
+    """For a test that needs torch, in a file whose other tests don't."""
+    require(find_spec("torch"), "torch is not installed")
+
+
+@pytest.fixture(scope="session")
 def llama():
     require(find_spec("llama_cpp"), "llama-cpp-python is not installed")
 

@@ -8,7 +8,7 @@ import pytest
 TESTS = Path(__file__).parent
 RESEARCH_FOLDERS = {"data", "training", "evaluation", "export", "bench"}
 RESEARCH_IMPORT = re.compile(r"^(from|import) (torch|transformers|training|export)\b", re.MULTILINE)
-RESEARCH_FIXTURES = {"tiny_hub", "llama", "llama_program", "optimum"}
+RESEARCH_FIXTURES = {"tiny_hub", "llama", "llama_program", "optimum", "with_torch"}
 
 
 def is_research_file(path):
@@ -27,12 +27,14 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """One worker takes all research tests, since they share trained models. The product's go file by file."""
+    """One worker takes all tests that share trained or exported models. The others go file by file."""
     files = set(filter(is_research_file, {item.path for item in items}))
     research = [item for item in items if item.path in files or RESEARCH_FIXTURES & set(item.fixturenames)]
     product = [item for item in items if item not in research]
+    sharing = {item.path for item in research if RESEARCH_FIXTURES & set(item.fixturenames)}
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("research" if item in research else item.path.stem))
+        shares = item in research and item.path in sharing
+        item.add_marker(pytest.mark.xdist_group("research" if shares else item.path.stem))
     if config.getoption("product"):
         config.hook.pytest_deselected(items=research)
         research = []

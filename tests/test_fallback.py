@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import socket
 import subprocess
 import threading
@@ -166,17 +165,15 @@ def test_a_silent_endpoint_times_out(http_server):
 
 
 @pytest.fixture
-def llama_server(run_module, tmp_path):
-    if not (program := shutil.which("llama-server")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not on PATH")
-    run_module("export.gguf", "HuggingFaceTB/SmolLM2-135M-Instruct", "--out", tmp_path / "model.gguf")
+def llama_server(llama_program, chat_gguf):
+    program = llama_program("llama-server")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [
         program,
         "-m",
-        tmp_path / "model.gguf",
+        chat_gguf("F16"),
         "--host",
         "127.0.0.1",
         "--port",

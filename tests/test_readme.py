@@ -26,7 +26,7 @@ LINES = [line for block in blocks("sh") for line in block.splitlines() if shlex.
 
 
 def test_ci_runs_the_commands_that_install():
-    others = {shlex.split(line)[0] for line in LINES} - {"router-mcp"}
+    others = {shlex.split(line, comments=True)[0] for line in LINES} - {"router-mcp"}
     assert others <= set(RUN_BY_CI)
     assert all(RUN_BY_CI[program] in (ROOT / ".ci/run").read_text(encoding="utf-8") for program in others)
 

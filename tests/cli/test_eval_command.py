@@ -90,7 +90,7 @@ def test_files_as_people_save_them(tmp_path, content):
         ('{"user_request": "x", "answer": "x", "answer": "none"}', "given twice"),
         ('{"user_request": "x", "answer": "x", "server": "c"}', "no server 'c'"),
         ('{"user_request": "x", "answer": "x", "steps": "y"}', '"steps" must be a list'),
-        ('{"a": ' * 5_000, "nested more than"),
+        ('{"a": ' * 5_000 + "1" + "}" * 5_000, "nested more than"),
     ],
     ids=range(11),
 )

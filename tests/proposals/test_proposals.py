@@ -150,7 +150,7 @@ def test_the_phone_cases_fit_their_tools_and_the_measures_differ():
     assert (verdict.name, verdict.exact, verdict.arguments) == (True, False, True)
 
 
-def test_each_strategy_runs_on_a_real_model(real_router):
+def test_each_strategy_runs_on_a_real_model(real_router, with_torch):
     model, request = open_chat_model("HuggingFaceTB/SmolLM2-135M-Instruct"), "What's the forecast for Oslo for 3 days?"
     tools = [WEATHER, Tool("play", "Play a song.", server="music")]
     routed = strategies.routed(real_router, model, tools, request, ()).proposal
