@@ -32,8 +32,9 @@ class Mix(BaseModel):
     # The size of a dataset to generate for the reference catalog. Its test split is never used.
     generated: int = Field(default=0, ge=0, le=MAX_SIZE)
     skip_subsets: list[str] = []
-    # Rows of these are all taken, beyond their source's limit.
+    # Rows of these subsets, and of these areas of the corpus, are all taken, beyond their source's limit.
     whole_subsets: list[str] = []
+    whole_areas: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,11 @@ def held_out(server: Server) -> bool:
 
 def read_source(suites: Path, name: str) -> list[Server]:
     """A suite's servers, with our own requests for them where we have written some."""
-    if not (REQUESTS / name).is_dir():
-        return servers_of(_scoped(read_suite(suites / name)))
     overlapping = {line.removeprefix(f"{name}/") for _, line in numbered_lines(OVERLAPPING)}
-    return read_requests(REQUESTS / name, suites / name, overlapping)
+    if (REQUESTS / name).is_dir():
+        return read_requests(REQUESTS / name, suites / name, overlapping)
+    servers = servers_of(_scoped(read_suite(suites / name)))
+    return _with_rows(servers, {row.id for server in servers for row in server.rows} - overlapping)
 
 
 def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: int = 0) -> Split:
@@ -86,6 +88,7 @@ def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: in
         # Drawn by each row's own text, so that adding rows to a source hardly changes which of the others are taken.
         rows.sort(key=lambda row: hashlib.sha256(f"{seed}/{row.request}".encode(errors="replace")).digest())
         taken = {row.id for row in rows[:most]} | {row.id for row in rows if row.subset in mix.whole_subsets}
+        taken |= wanted & {row.id for server in train if server.area in mix.whole_areas for row in server.rows}
         split.train.extend(_with_rows(train, taken))
         split.validation.extend(_with_rows(validation, wanted))
         if most != 0:
