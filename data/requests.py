@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from data.formats import Row, at_line, numbered_lines, records
-from data.servers import Server
+from data.servers import EUROPEAN_AND_JAPANESE, Server
 from router_mcp.errors import InputError
 from router_mcp.selection.inputs import NONE, Tool, parse_tool
 
 REQUESTS = Path(__file__).parent / "requests"
 
-LANGUAGES = ("zh", "es", "de", "fr", "pt", "ja")
+LANGUAGES = ("zh", *EUROPEAN_AND_JAPANESE)
 _FOR_A_TOOL = {
     "p": "plain",
     "i": "indirect",

@@ -14,6 +14,7 @@ from router_mcp.selection.language import detect
 CORPUS = Path(__file__).parent / "corpus"
 
 _SUBSETS = {"p": "plain", "i": "indirect", "a": "agent", "g": "general", "z": "zh", "f": "follow_up"}
+EUROPEAN_AND_JAPANESE = ("es", "de", "fr", "pt", "ja")
 _NONE_SECTIONS = {"none:": "near_none", "other:": "far_none"}
 _TOOL = re.compile(r"tool: *([^\s(|]+) *(?:\((.*?)\))? *\|(.*)")
 _LOOSE_ROWS = 40
@@ -59,6 +60,8 @@ def read_server(path: Path) -> Server:
                 schema = {"type": "object", "properties": {name: {} for name in re.findall(r"\w+", match[2] or "")}}
                 description = match[3].strip().replace("\\n", "\n")
                 tools[answer] = Tool(match[1], description, server=header["server"], input_schema=schema)
+            elif kind in EUROPEAN_AND_JAPANESE and answer and text:
+                rows.append(Row(f"{scope}:{number}", text, answer, subset=section or "intl", lang=kind))
             elif kind in _SUBSETS and answer and text:
                 rows.append(_read_row(f"{scope}:{number}", kind, text, answer, section))
             else:
@@ -73,7 +76,7 @@ def _read_row(key: str, kind: str, text: str, answer: str, section: str | None) 
             raise InputError("a follow-up is `f earlier request | reply | request`")
         history, text = (Turn("user", parts[0]), Turn("assistant", parts[1])), parts[2]
     subset = _SUBSETS[kind] if kind in "zf" else section or _SUBSETS[kind]
-    # The corpus has two languages, so a Chinese follow-up is known by its script.
+    # Follow-ups are in two languages, so a Chinese one is known by its script.
     language = "zh" if kind == "z" or (kind == "f" and detect(text) in ("zh", "ja")) else "en"
     return Row(key, text, answer, subset=subset, lang=language, history=history)
 
