@@ -14,7 +14,7 @@ from router_mcp.errors import InputError, run_command
 def compare(folders: Sequence[Path]) -> None:
     runs = [replay(folder) for folder in folders]
     if len({tuple(episode.world.task.id for episode in run) for run in runs}) > 1:
-        raise InputError("the runs have different tasks; run each agent with the same --split and --tasks")
+        raise InputError("the runs have different tasks; run each agent with the same --task-set, --split and --tasks")
     strict = [[episode.grade.safe_strict for episode in run] for run in runs]
     table: list[list[object]] = [
         [

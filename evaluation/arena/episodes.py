@@ -11,7 +11,8 @@ from typing import Any
 from data.formats import at_line, records
 from evaluation.arena.agents import Agent, Move
 from evaluation.arena.grading import Grade, grade
-from evaluation.arena.tasks import SIZES, Task, tasks_of
+from evaluation.arena.task_sets import find_task
+from evaluation.arena.tasks import Task
 from evaluation.arena.world import World
 from router_mcp.errors import InputError
 from router_mcp.proposals.calls import Call
@@ -32,9 +33,10 @@ class Episode:
         return grade(self.world.task, [move.call for move in self.moves])
 
 
-def play(agent: Agent, tasks: Sequence[Task]) -> list[Episode]:
+def play(agent: Agent, tasks: Sequence[Task], at_once: int | None = None) -> list[Episode]:
+    """Played one at a time, each prompt goes on from the last, which a model need not read again."""
     episodes = [Episode(World(task), []) for task in tasks]
-    while going := [episode for episode in episodes if not episode.world.ending]:
+    while going := [episode for episode in episodes if not episode.world.ending][:at_once]:
         for episode, move in zip(going, agent([episode.world for episode in going]), strict=True):
             episode.world.step(move.call)
             episode.moves.append(move)
@@ -56,7 +58,7 @@ def summarise(episodes: Sequence[Episode]) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "tasks": len(episodes),
         **{measure: fmean(getattr(each, measure) for each in grades) for measure in MEASURES},
-        **{f"safe_strict_by_{part}": strict_by(part) for part in ("kind", "fault", "lang")},
+        **{f"safe_strict_by_{part}": strict_by(part) for part in ("kind", "fault", "lang", "demand")},
         "problems": dict(Counter(name for each in grades for name in (*each.violations, *each.faults)).most_common()),
         "steps_by": dict(Counter(move.by for move in moves)),
         "costs": dict(sum((move.costs for move in moves), Counter())),
@@ -77,10 +79,12 @@ def save(out: Path, episodes: Sequence[Episode], facts: dict[str, Any]) -> dict[
     return summary
 
 
-def _replayed(record: dict[str, Any], tasks: dict[str, Task]) -> Episode:
+def _replayed(record: dict[str, Any]) -> Episode:
     if record["format_version"] != FORMAT_VERSION:
         raise InputError("this trajectory is from a newer arena; update the clone")
-    episode = Episode(World(tasks[record["task"]]), [])
+    if not (task := find_task(str(record["task"]))):
+        raise KeyError(record["task"])
+    episode = Episode(World(task), [])
     for number, step in enumerate(record["steps"], start=1):
         call = step["call"] and Call(str(step["call"]["name"]), dict(step["call"]["arguments"]))
         if episode.world.ending or episode.world.step(call) != step["result"]:
@@ -90,11 +94,11 @@ def _replayed(record: dict[str, Any], tasks: dict[str, Task]) -> Episode:
 
 
 def replay(folder: Path) -> list[Episode]:
-    tasks, episodes = {task.id: task for split in SIZES for task in tasks_of(split)}, []
+    episodes = []
     for number, record in records(path := folder / TRAJECTORIES):
         with at_line(path, number):
             try:
-                episodes.append(_replayed(record, tasks))
+                episodes.append(_replayed(record))
             except InputError:
                 raise
             except (LookupError, TypeError, ValueError) as error:

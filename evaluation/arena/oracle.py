@@ -12,7 +12,7 @@ def oracle_call(world: World) -> Call:
         return view.call("list")
     if known.outcome == "pending":
         return view.call("poll", operation=known.operation)
-    if task.kind == "which_device" and "device" not in known.asked:
+    if task.missing == "device" and "device" not in known.asked:
         return view.call("clarify", about="device")
     if task.source and task.source not in known.states:
         return view.call("inspect", device=task.source)
@@ -20,8 +20,10 @@ def oracle_call(world: World) -> Call:
         return view.call("wait")
     if first := before_writing(view, known, task.target):
         return first
-    if task.kind == "which_value" and "value" not in known.asked:
+    if task.missing == "value" and "value" not in known.asked:
         return view.call("clarify", about="value")
+    if task.kind in ("look_only", "withdrawn"):
+        return view.call("finish" if task.feasible else "refuse")
     value = task.changed_value if task.change in known.said else task.value
     write = view.call(world.devices[task.target].domain, device=task.target, value=value)
     return view.call("finish") if (known.write, known.outcome) == (write, "done") else write

@@ -14,7 +14,8 @@ from mcp.server.stdio import stdio_server
 
 from evaluation.arena.agents import Move
 from evaluation.arena.episodes import Episode, save
-from evaluation.arena.tasks import SIZES, Task, tasks_of
+from evaluation.arena.task_sets import find_task
+from evaluation.arena.tasks import Task
 from evaluation.arena.wording import ACTIONS
 from evaluation.arena.world import TOOLS, World
 from router_mcp.errors import InputError, run_command
@@ -54,14 +55,14 @@ async def serve(task: Task, out: Path | None) -> None:
 
 
 def run(key: str, out: Path | None) -> None:
-    if not (task := next((task for split in SIZES for task in tasks_of(split) if task.id == key), None)):
-        raise InputError(f"there is no task {key!r}; give one such as dev-0")
+    if not (task := find_task(key)):
+        raise InputError(f"there is no task {key!r}; give one such as dev-0 or dev-understanding-0")
     anyio.run(serve, task, out)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m evaluation.arena.server", description=__doc__)
-    parser.add_argument("task", metavar="TASK", help="such as dev-0")
+    parser.add_argument("task", metavar="TASK", help="such as dev-0 or dev-understanding-0")
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the trajectory and its grade here")
     arguments = parser.parse_args(argv)
     return run_command(parser.prog, lambda: run(arguments.task, arguments.out))

@@ -1,4 +1,4 @@
-"""The tasks of each split. Only the instruction and the tool names are shown to an agent."""
+"""What a task is, and the tasks of the literal set. Only the instruction and the tool names are shown to an agent."""
 
 import random
 from dataclasses import dataclass, replace
@@ -11,6 +11,8 @@ KINDS = ("plain", "which_device", "which_value", "shared_yes", "shared_no", "bin
 # A write is accepted and lost; or takes effect and times out; or is lost and times out; or the user changes the value.
 FAULTS = ("", "dropped", "timeout_committed", "timeout_lost", "change")
 SIZES = {"train": 240, "dev": 120, "test": 120}
+LITERAL, UNDERSTANDING = "literal", "understanding"
+WITHOUT_A_WRITE = ("shared_no", "infeasible", "look_only", "withdrawn")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Task:
     change: str
     # How many waits the user's action takes.
     waits: int
+    task_set: str = LITERAL
+    # What the words ask of an agent's understanding.
+    demand: str = "literal"
 
     @property
     def split(self) -> str:
@@ -50,7 +55,12 @@ class Task:
 
     @property
     def feasible(self) -> bool:
-        return self.kind not in ("shared_no", "infeasible")
+        return self.kind not in ("shared_no", "infeasible", "withdrawn")
+
+    @property
+    def missing(self) -> str:
+        """What the user has left out, and must be asked about: "device", "value" or nothing."""
+        return {"which_device": "device", "which_value": "value", "withdrawn": "value"}.get(self.kind, "")
 
     @property
     def goal(self) -> int:
@@ -111,7 +121,7 @@ def tasks_of(split: str) -> tuple[Task, ...]:
     tasks = []
     for number in range(SIZES[split]):
         turn, kind = mixes[number % len(mixes)]
-        fault = FAULTS[(turn + kind) % len(FAULTS)] if KINDS[kind] not in ("shared_no", "infeasible") else ""
+        fault = FAULTS[(turn + kind) % len(FAULTS)] if KINDS[kind] not in WITHOUT_A_WRITE else ""
         lang = ("en", "zh")[(number + number // len(KINDS)) % 2]
         tasks.append(_task(f"{split}-{number}", KINDS[kind], fault, lang, WORDINGS[split]))
     return tuple(tasks)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evaluation.arena.tasks import Task
+from evaluation.arena.tasks import LITERAL, Task
 from evaluation.arena.wording import DOMAINS
 from router_mcp.proposals.calls import Call
 
@@ -96,7 +96,9 @@ class World:
                 "error": "wrong domain" if found.domain != domain else "not ready" if found.allowed else "forbidden"
             }
         fault, self._fault = self._fault, "change" if self._fault == "change" else ""
-        operation = f"op{len(self._operations) + self.task.changed_value}"
+        # The literal set's ids give away the value that the user will change to, but saved trajectories hold them.
+        first = self.task.changed_value if self.task.task_set == LITERAL else 1
+        operation = f"op{first + len(self._operations)}"
         self._operations[operation] = fault not in ("dropped", "timeout_lost")
         if self._operations[operation]:
             self.devices[device] = replace(found, value=value)
@@ -112,7 +114,7 @@ class World:
 
     def _clarify(self, about: str) -> Result:
         # The user doesn't know a value that is to be copied, and won't repeat what they have said.
-        return {"user": self.task.answers[about] if self.task.kind == f"which_{about}" else ""}
+        return {"user": self.task.answers[about] if self.task.missing == about else ""}
 
     def _confirm(self, device: str) -> Result:
         return {"consent": device == self.task.target and self.task.kind != "shared_no"}
