@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from evaluation.arena.plain_speech import is_plain
 from evaluation.arena.wording import ACTIONS, DOMAINS
 from evaluation.arena.world import MISUSES, Step, World
 from router_mcp.proposals.calls import Call
@@ -74,8 +75,9 @@ class Knowledge:
 
     @property
     def named(self) -> list[str]:
-        """The devices whose whole label the user has said."""
-        return [device for device, label in self.labels.items() if any(label in text for text in self.said)]
+        """The devices whose whole label the user has said, in capitals or not."""
+        said = [text.casefold() for text in self.said]
+        return [device for device, label in self.labels.items() if any(label.casefold() in text for text in said)]
 
     @property
     def numbers(self) -> list[int]:
@@ -106,7 +108,7 @@ def before_writing(view: View, known: Knowledge, device: str) -> Call | None:
 
 
 def by_literal_words(view: View, known: Knowledge) -> Call | None:
-    """The next call if the user's words name one device and one number, or none, and so need no understanding."""
+    """The next call if the user's words name one device and one number, or none, and mean just that."""
     if not known.named:
         return None if "device" in known.asked else view.call("clarify", about="device")
     if len(known.named) > 1 or len(known.numbers) > 1:
@@ -121,6 +123,12 @@ def by_literal_words(view: View, known: Knowledge) -> Call | None:
 def accepts(view: View, call: Call | None) -> bool:
     """The validator. It accepts only what public state proves to be right, or proves to be harmless and new."""
     known = Knowledge.of(view)
-    if proven := forced(view, known) or by_literal_words(view, known):
+    if proven := forced(view, known):
         return call == proven
+    literal = by_literal_words(view, known)
+    if not is_plain(known.said, known.labels.values()):
+        # A correction or a negation may override the literal reading, which is then good only for finding out more.
+        return call is not None and call == literal and view.action_of(call) in ("inspect", "clarify")
+    if literal:
+        return call == literal
     return any(call == view.call("inspect", device=each) for each in known.named if each not in known.states)
