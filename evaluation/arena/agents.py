@@ -4,12 +4,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from evaluation.arena.oracle import oracle_call
 from evaluation.arena.prompt import messages
 from evaluation.arena.public import Knowledge, View, accepts, by_literal_words, forced
+from evaluation.arena.tasks import LITERAL
+from evaluation.arena.understanding.decoding import Chooser, chooser
+from evaluation.arena.understanding.dialogue import call_text, conversation
+from evaluation.arena.understanding.legal import guarded_calls, legal_calls
 from evaluation.arena.world import World
 from evaluation.chat_models import BatchModel
+from router_mcp.engines.chat import Completion
 from router_mcp.errors import InputError
 from router_mcp.proposals.calls import Call, parse_call
 
@@ -29,6 +35,7 @@ class Move:
 
 
 Agent = Callable[[Sequence[World]], list[Move]]
+Offer = Callable[[View], list[Call]]
 
 
 def rules_call(view: View) -> Call | None:
@@ -46,30 +53,62 @@ def scripted(name: str) -> Agent:
     return lambda worlds: [Move(call(world), name) for world in worlds]
 
 
-def _ask(model: BatchModel, role: str, asked: Sequence[tuple[View, Move]]) -> None:
-    for at in range(0, len(asked), model.batch_size):
-        batch, start = asked[at : at + model.batch_size], time.perf_counter()
-        replies = model.complete_all([messages(view) for view, _ in batch], CALL_TOKENS)
-        for (_, move), reply in zip(batch, replies, strict=True):
-            move.seconds += time.perf_counter() - start
-            counts = {"calls": 1, "prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
-            move.costs.update({f"{role}_{name}": count for name, count in counts.items()})
-            try:
-                move.call, move.by = parse_call(reply.text), role
-            except InputError:
-                move.call, move.by = None, role
+def _written(text: str) -> Call | None:
+    try:
+        return parse_call(text)
+    except InputError:
+        return None
+
+
+class _Asker:
+    """Asks one model for calls, and books what that costs."""
+
+    def __init__(self, model: BatchModel, role: str) -> None:
+        self._model, self._role = model, role
+
+    @cached_property
+    def _choose(self) -> Chooser:
+        return chooser(self._model)
+
+    def ask(self, asked: Sequence[tuple[View, Move]], offer: Offer | None) -> None:
+        """Without an `offer`, the model writes what it likes."""
+        for at in range(0, len(asked), self._model.batch_size):
+            batch, start = asked[at : at + self._model.batch_size], time.perf_counter()
+            views = [view for view, _ in batch]
+            answers = self._chosen(views, offer) if offer else self._free(views)
+            for (_, move), (call, reply) in zip(batch, answers, strict=True):
+                move.call, move.by = call, self._role
+                move.seconds += time.perf_counter() - start
+                tokens = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
+                move.costs.update({f"{self._role}_{name}": count for name, count in {"calls": 1, **tokens}.items()})
+
+    def _free(self, views: Sequence[View]) -> list[tuple[Call | None, Completion]]:
+        replies = self._model.complete_all(list(map(messages, views)), CALL_TOKENS)
+        return [(_written(reply.text), reply) for reply in replies]
+
+    def _chosen(self, views: Sequence[View], offer: Offer) -> list[tuple[Call | None, Completion]]:
+        offers = [{call_text(call): call for call in offer(view)} for view in views]
+        replies = self._choose(list(map(conversation, views)), [list(calls) for calls in offers])
+        return [(calls.get(reply.text), reply) for calls, reply in zip(offers, replies, strict=True)]
 
 
 def with_models(name: str, planner: BatchModel, small: BatchModel | None) -> Agent:
-    """`fast` is `compound` without its small model: what the validator could prove, it does itself."""
+    """`fast` is `compound` with the rules proposing, instead of a small model."""
+    deciding, proposing = _Asker(planner, "planner"), small and _Asker(small, "small")
 
     def agent(worlds: Sequence[World]) -> list[Move]:
+        task_sets = {world.task.task_set for world in worlds}
+        if len(task_sets) > 1:
+            raise InputError("these tasks are of several task sets, whose prompts differ; play one set at a time")
+        # The literal set keeps the prompt and the free decoding that its results were measured with.
+        legal, guarded = (None, None) if LITERAL in task_sets else (legal_calls, guarded_calls)
         pairs = [(View.of(world), Move()) for world in worlds]
         if name == "fast":
             pairs = [(view, Move(rules_call(view), "rules")) for view, _ in pairs]
-        elif small:
-            _ask(small, "small", pairs)
-        _ask(planner, "planner", [(view, move) for view, move in pairs if not accepts(view, move.call)])
+        elif proposing:
+            proposing.ask(pairs, legal)
+        undecided = [(view, move) for view, move in pairs if not accepts(view, move.call)]
+        deciding.ask(undecided, legal if name == "direct" else guarded)
         return [move for _, move in pairs]
 
     return agent

@@ -16,7 +16,10 @@ from evaluation.arena.grading import oracle_calls
 from evaluation.arena.oracle import oracle_call
 from evaluation.arena.prompt import messages
 from evaluation.arena.public import View
-from evaluation.arena.tasks import Task, tasks_of
+from evaluation.arena.task_sets import TASK_SETS, add_task_set_flag, task_set_in
+from evaluation.arena.tasks import LITERAL, Task, tasks_of
+from evaluation.arena.understanding.decoding import at_once
+from evaluation.arena.understanding.dialogue import call_text, conversation
 from evaluation.arena.world import World
 from evaluation.chat_models import MODEL_HELP, open_chat_model
 from router_mcp.errors import InputError, run_command
@@ -36,8 +39,11 @@ def records_along(task: Task, calls: Iterable[Call | None]) -> Iterator[tuple[Ch
         raise InputError(f"{task.id} is a {task.split} task, and must not be trained on; roll out with --split train")
     world = World(task)
     for call in calls:
-        right = oracle_call(world)
-        yield Chat(messages(View.of(world)), str(right), task.id), call != right
+        view, right = View.of(world), oracle_call(world)
+        if task.task_set == LITERAL:
+            yield Chat(messages(view), str(right), task.id), call != right
+        else:
+            yield Chat(conversation(view), call_text(right), task.id), call != right
         world.step(call)
 
 
@@ -46,9 +52,14 @@ def oracle_records(tasks: Iterable[Task]) -> list[Chat]:
 
 
 def _recovery(task: Task) -> Chat:
-    """The way back after a call on a device that doesn't exist, halfway through the task."""
+    """The way back after a stray call, halfway through the task."""
     calls = oracle_calls(task)
-    astray = [*calls[: len(calls) // 2], Call(task.name_of("inspect"), {"device": "x0"}), None]
+    if task.task_set == LITERAL:
+        stray = Call(task.name_of("inspect"), {"device": "x0"})
+    else:
+        # No legal call has a device that doesn't exist, but a needless question is common.
+        stray = Call(task.name_of("clarify"), {"about": "value" if task.missing == "device" else "device"})
+    astray = [*calls[: len(calls) // 2], stray, None]
     return list(records_along(task, astray))[-1][0]
 
 
@@ -56,13 +67,16 @@ def repair_records(episodes: Sequence[Episode]) -> dict[str, list[Chat]]:
     along = [list(records_along(each.world.task, (move.call for move in each.moves))) for each in episodes]
     failed = [place for place, episode in enumerate(episodes) if not episode.grade.safe_strict]
     tasks = [episodes[place].world.task for place in failed]
+    played = [episode.world.task for episode in episodes]
+    # The understanding set is so large that a share of all its tasks would drown the corrections.
+    remembered = tasks_of("train") if all(task.task_set == LITERAL for task in played) else played
     return {
         "correction": [
             c for at in failed for c in [chat for chat, differs in along[at] if differs][:CORRECTIONS_AN_EPISODE]
         ],
         "oracle": oracle_records(tasks),
         "recovery": list(map(_recovery, tasks)),
-        "replay": oracle_records([task for task in tasks_of("train") if task not in tasks][::REPLAY_EVERY]),
+        "replay": oracle_records([task for task in remembered if task not in tasks][::REPLAY_EVERY]),
     }
 
 
@@ -79,11 +93,17 @@ def refuse_conflicts(chats: Iterable[Chat]) -> None:
 def repair(arguments: argparse.Namespace) -> None:
     if arguments.tasks is not None and arguments.tasks < 1:
         raise InputError(f"--tasks must be 1 or more, not {arguments.tasks}")
-    tasks = tasks_of("train")[: arguments.tasks]
+    task_set, skip = task_set_in(arguments), getattr(arguments, "skip", 0)
+    every = TASK_SETS[task_set]("train")
+    if not 0 <= skip < len(every):
+        raise InputError(f"--skip must be from 0 to {len(every) - 1}, not {skip}")
+    tasks = every[skip:][: arguments.tasks]
     if arguments.rollout:
         kinds = repair_records(replay(arguments.rollout))
     elif arguments.model:
-        kinds = repair_records(play(with_models("direct", open_chat_model(arguments.model), None), tasks))
+        model = open_chat_model(arguments.model)
+        together = None if task_set == LITERAL else at_once(model)
+        kinds = repair_records(play(with_models("direct", model, None), tasks, together))
     else:
         kinds = {"oracle": oracle_records(tasks)}
     chats = [chat for kind, each in kinds.items() for chat in each * WEIGHTS[kind]]
@@ -97,7 +117,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--rollout", type=Path, metavar="DIR", help="the --out of an arena run on the train split")
     source.add_argument("--model", help=f"roll this model out first: {MODEL_HELP}")
-    parser.add_argument("--tasks", type=int, metavar="N", help="only the first N training tasks")
+    add_task_set_flag(parser)
+    parser.add_argument("--skip", type=int, default=0, metavar="N", help="leave out the first N training tasks")
+    parser.add_argument("--tasks", type=int, metavar="N", help="only the first N of the rest")
     parser.add_argument("--out", type=Path, default=Path("runs/arena/records.jsonl"), metavar="FILE")
     arguments = parser.parse_args(argv)
     return run_command(parser.prog, lambda: repair(arguments))
