@@ -2,6 +2,7 @@
 models:
   - HuggingFaceTB/SmolLM2-135M-Instruct
   - HuggingFaceTB/SmolLM2-360M-Instruct
+  - HuggingFaceTB/SmolLM2-1.7B-Instruct
   - HuggingFaceTB/SmolLM3-3B
   - Qwen/Qwen2.5-0.5B-Instruct
   - Qwen/Qwen2.5-1.5B-Instruct

@@ -7,33 +7,46 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
+from evaluation.llama_scoring import score_on_llama
 from evaluation.processes import score_apart
 from evaluation.readers import Mode
 from evaluation.report import read_report
 from evaluation.score import add_data_arguments, read_data
+from evaluation.shortlists import shortlisted
 from evaluation.tables import markdown, percent
 from router_mcp.errors import ModelError, run_command
+from router_mcp.release.backends import LLAMA, check_backend
 from router_mcp.state import write_atomically
 from training.config import CONFIGS, Section, read_config
 from training.methods import load_tokenizer
+
+TORCH = "torch"
 
 
 class BaselinesConfig(Section):
     models: list[str]
 
 
-def baselines(arguments: argparse.Namespace) -> int:
+def baselines(arguments: argparse.Namespace, backend: str = TORCH) -> int:
     models = arguments.model or read_config(arguments.config, BaselinesConfig).models
     [suite] = read_data([arguments.data], arguments)
+    if backend == LLAMA:
+        check_backend(LLAMA, None)
+        suite = shortlisted(suite, arguments.shortlist_base)
     table: list[list[object]] = [["model", "mode", "exact match %", "invalid %", "latency ms", "tokens/s", "peak MB"]]
     notes, devices = [], set()
     for model in models:
+        out = arguments.out / re.sub(r"[^\w-]+", "_", model)
         try:
-            load_tokenizer(model)
+            if backend == LLAMA:
+                # Apart from torch's reports, which a later run would take these for.
+                score_on_llama(model, suite, out := out / LLAMA)
+            else:
+                load_tokenizer(model)
+                for mode in get_args(Mode):
+                    score_apart(model, mode, [arguments.data], out / mode, arguments)
             for mode in get_args(Mode):
-                out = arguments.out / re.sub(r"[^\w-]+", "_", model) / mode
-                score_apart(model, mode, [arguments.data], out, arguments)
-                report = read_report(out / suite.name)[0]
+                report = read_report(out / mode / suite.name)[0]
                 devices.add(report["device"])
                 speed = (round(report[key]) for key in ("latency_ms", "tokens_per_second", "peak_memory_mb"))
                 table.append([model, mode, percent(report["exact_match"]), percent(report["invalid"]), *speed])
@@ -54,9 +67,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--model", action="append", metavar="ID", help="a Hub id or folder; default: the config's")
     parser.add_argument("--config", type=Path, default=CONFIGS / "baselines.yaml", metavar="FILE")
     parser.add_argument("--out", type=Path, default=Path("runs/baselines"), metavar="DIR")
+    parser.add_argument(
+        "--backend", choices=(TORCH, LLAMA), default=TORCH, help=f"{LLAMA} runs in Q8_0, and resumes row by row"
+    )
     add_data_arguments(parser)
     arguments = parser.parse_args(argv)
-    return run_command(parser.prog, lambda: baselines(arguments))
+    return run_command(parser.prog, lambda: baselines(arguments, arguments.backend))
 
 
 if __name__ == "__main__":

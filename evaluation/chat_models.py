@@ -4,7 +4,6 @@ model = open_chat_model("HuggingFaceTB/SmolLM2-135M-Instruct", adapter=Path("run
 [reply] = model.complete_all([[{"role": "user", "content": "Hello"}]], max_tokens=32)
 """
 
-import hashlib
 import json
 import os
 from abc import ABC, abstractmethod
@@ -13,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from evaluation.resuming import digest, keep, read_kept
 from router_mcp.engines.chat import Completion, EndpointModel, Messages, Schema, UnusableReply, completion_of
 from router_mcp.engines.threads import thread_count
 from router_mcp.errors import InputError, ModelError
@@ -198,24 +198,15 @@ class RecordedModel(BatchModel):
 
     def __init__(self, model: BatchModel, file: Path) -> None:
         self._model, self._file, self.batch_size = model, file, model.batch_size
-        self._replies: dict[str, Completion] = {}
-        for line in file.read_bytes().splitlines() if file.exists() else ():
-            try:
-                key, *reply = json.loads(line)
-                self._replies[key] = Completion(*reply)
-            except (ValueError, TypeError):  # the line that an interrupted run was writing
-                continue
+        self._replies = {key: Completion(*reply) for key, reply in read_kept(file).items() if 1 <= len(reply) <= 3}
 
     def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]:
-        asked = (json.dumps([self.FORMAT_VERSION, max_tokens, *each]) for each in zip(batch, schemas, strict=True))
-        keys = [hashlib.sha256(each.encode()).hexdigest() for each in asked]
+        keys = [digest([self.FORMAT_VERSION, max_tokens, *each]) for each in zip(batch, schemas, strict=True)]
         if new := [at for at, key in enumerate(keys) if key not in self._replies]:
             replies = self._model.complete_all([batch[at] for at in new], max_tokens, [schemas[at] for at in new])
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            with self._file.open("a", encoding="utf-8") as file:
-                for at, reply in zip(new, replies, strict=True):
-                    self._replies[keys[at]] = reply
-                    file.write("\n" + json.dumps([keys[at], reply.text, reply.prompt_tokens, reply.completion_tokens]))
+            for at, reply in zip(new, replies, strict=True):
+                self._replies[keys[at]] = reply
+                keep(self._file, keys[at], reply.text, reply.prompt_tokens, reply.completion_tokens)
         return [self._replies[key] for key in keys]
 
 

@@ -22,6 +22,8 @@ from training.runs import RECORD, adapter_of, read_run
 
 # Free generation; or the likelihood of each offered name and `none`, which allows no other answer.
 Mode = Literal["generate", "score"]
+# A reply may be this much longer than any name, so that one that goes on after a name is seen to be invalid.
+SPARE_TOKENS = 4
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,28 @@ class Reading:
     text: str = ""
 
 
-def _ranked(logits: Tensor, tokens: int) -> Reading:
+NOTHING_OFFERED = Reading([0], 1.0, 0)
+
+
+def ranked(logits: Tensor, tokens: int) -> Reading:
     return Reading(logits.argsort(descending=True).tolist(), logits.float().softmax(dim=0).max().item(), tokens)
+
+
+def offered_names(decision: Decision) -> list[str]:
+    return [*(inert(tool.name) for tool in decision.shortlist), NONE]
+
+
+def written(reply: str, decision: Decision, tokens: int) -> Reading:
+    text, offered = reply.strip(), offered_names(decision)
+    return Reading([offered.index(text)] if text in offered else [], None, tokens, text)
+
+
+def check_fits(decision: Decision, prompt: Sequence[int], longest_answer: int, limit: int) -> None:
+    if len(prompt) + longest_answer > limit:
+        raise InputError(
+            f"the row that asks {decision.request[:60]!r} has {len(prompt)} tokens, and the model reads "
+            f"{limit}; shorten its descriptions, or leave it out"
+        )
 
 
 class Reader(ABC):
@@ -56,7 +78,7 @@ class BlockReader(Reader):
         packed, head = self._layout.batch(decisions), self._model.get_output_embeddings().weight
         scores = read_pack(self._model, head, self._layout.prompt, packed)
         each = len(packed.tokens) // len(decisions)
-        return [_ranked(choices + torch.nn.functional.pad(verdicts, (0, 1)), each) for choices, verdicts in scores]
+        return [ranked(choices + torch.nn.functional.pad(verdicts, (0, 1)), each) for choices, verdicts in scores]
 
 
 class PlainReader(Reader):
@@ -68,26 +90,20 @@ class PlainReader(Reader):
 
     def read(self, decisions: Sequence[Decision]) -> list[Reading]:
         prompts = [self._layout.prompt(plain_messages(d.request, d.history, d.shortlist)) for d in decisions]
-        names = [[*(inert(tool.name) for tool in decision.shortlist), NONE] for decision in decisions]
-        answers = [list(map(self._layout.answer, each)) for each in names]
+        answers = [list(map(self._layout.answer, offered_names(decision))) for decision in decisions]
         longest = max(len(answer) for each in answers for answer in each)
         for decision, prompt in zip(decisions, prompts, strict=True):
-            if len(prompt) + longest > self._limit:
-                raise InputError(
-                    f"the row that asks {decision.request[:60]!r} has {len(prompt)} tokens, and the model reads "
-                    f"{self._limit}; shorten its descriptions, or leave it out"
-                )
+            check_fits(decision, prompt, longest, self._limit)
         inputs = {name: value.to(device()) for name, value in left_padded(prompts).items()}
         if self._mode == "score":
             scores = self._likelihoods(inputs, answers)
             lengths = (len(prompt) + sum(map(len, each)) for prompt, each in zip(prompts, answers, strict=True))
-            return list(map(_ranked, scores, lengths))
-        # A few tokens more than any name, so that a reply that goes on after one is seen to be invalid.
-        replies, readings = self._generate(inputs, longest + 4), []
-        for prompt, offered, reply in zip(prompts, names, replies, strict=True):
-            text = self._tokenizer.decode(reply, skip_special_tokens=True).strip()
-            readings.append(Reading([offered.index(text)] if text in offered else [], None, len(prompt + reply), text))
-        return readings
+            return list(map(ranked, scores, lengths))
+        replies = self._generate(inputs, longest + SPARE_TOKENS)
+        return [
+            written(self._tokenizer.decode(reply, skip_special_tokens=True), decision, len(prompt + reply))
+            for decision, prompt, reply in zip(decisions, prompts, replies, strict=True)
+        ]
 
     def _generate(self, inputs: dict[str, Tensor], most: int) -> list[list[int]]:
         end = self._layout.end
@@ -149,4 +165,4 @@ def read_all(reader: Reader, decisions: Sequence[Decision], *, exact: bool = Fal
     asked, size = [decision for decision in decisions if decision.shortlist], reader.batch_size
     with torch.no_grad(), mixed_precision(not exact):
         readings = iter([each for at in range(0, len(asked), size) for each in reader.read(asked[at : at + size])])
-    return [next(readings) if decision.shortlist else Reading([0], 1.0, 0) for decision in decisions]
+    return [next(readings) if decision.shortlist else NOTHING_OFFERED for decision in decisions]

@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from data.formats import Suite, read_suite
+from data.formats import Row, Suite, read_suite
 from data.metrics import INVALID, Prediction
-from evaluation.readers import Mode, Reader, open_reader, read_all
+from evaluation.readers import Mode, Reader, Reading, open_reader, read_all
 from evaluation.report import write_report
 from evaluation.shortlists import ENCODER, decision_of, shortlisted
 from router_mcp.errors import InputError, run_command
@@ -24,16 +24,15 @@ from training.tracking import peak_memory_mb
 TIMED_ROWS = 10
 
 
+def prediction_of(suite: Suite, row: Row, reading: Reading) -> Prediction:
+    answers = [(*suite.offered(row), NONE)[place] for place in reading.order]
+    ranking = tuple(answer for answer in answers if answer != NONE)
+    return Prediction(row, answers[0] if answers else INVALID, ranking, reading.confidence, reading.text)
+
+
 def predict(reader: Reader, suite: Suite, *, exact: bool = False) -> list[Prediction]:
-    predictions = []
     readings = read_all(reader, [decision_of(suite, row) for row in suite.rows], exact=exact)
-    for row, reading in zip(suite.rows, readings, strict=True):
-        answers = [(*suite.offered(row), NONE)[place] for place in reading.order]
-        ranking = tuple(answer for answer in answers if answer != NONE)
-        predictions.append(
-            Prediction(row, answers[0] if answers else INVALID, ranking, reading.confidence, reading.text)
-        )
-    return predictions
+    return [prediction_of(suite, row, reading) for row, reading in zip(suite.rows, readings, strict=True)]
 
 
 def speed(reader: Reader, suite: Suite) -> dict[str, Any]:

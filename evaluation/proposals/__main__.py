@@ -12,9 +12,10 @@ from pathlib import Path
 from tqdm import tqdm
 
 from data.metrics import share
-from evaluation.chat_models import MODEL_HELP, open_chat_model
+from evaluation.chat_models import MODEL_HELP, RecordedModel, open_chat_model
 from evaluation.proposals import strategies
 from evaluation.proposals.scoring import PHONE_CALLS, judge, read_cases
+from evaluation.resuming import fingerprint
 from evaluation.tables import markdown
 from router_mcp import InputError, Router
 from router_mcp.errors import run_command
@@ -26,7 +27,11 @@ STRATEGIES = ("direct", "hierarchical", "routed")
 def evaluate(arguments: argparse.Namespace) -> None:
     if arguments.every < 1:
         raise InputError(f"--every must be 1 or more, not {arguments.every}")
-    (suite, cases), model = read_cases(arguments.cases), open_chat_model(arguments.model)
+    suite, cases = read_cases(arguments.cases)
+    replies = arguments.out / f"replies-{fingerprint(str(arguments.model))}.jsonl"
+    model = RecordedModel(open_chat_model(arguments.model), replies)
+    if replies.exists():
+        print(f"Going on from the replies in {replies}; delete it to ask the model anew.", file=sys.stderr)
     table: list[list[object]] = [["strategy", "cases", "name %", "exact string %", "normalised arguments %", "errors"]]
     for name in arguments.strategy:
         propose: Callable[..., strategies.Proposed] = getattr(strategies, name)
@@ -48,6 +53,9 @@ def evaluate(arguments: argparse.Namespace) -> None:
         shares = (share([getattr(verdict, kind) for verdict in verdicts]) for kind in ("name", "exact", "arguments"))
         table.append([name, len(verdicts), *shares, ", ".join(f"{error} {count}" for error, count in errors)])
     write_atomically(arguments.out / "summary.md", markdown(table) + "\n", mode=0o644)
+    if "://" in str(arguments.model):
+        # By the next run, the same address may serve another model.
+        replies.unlink(missing_ok=True)
     print(markdown(table))
 
 
