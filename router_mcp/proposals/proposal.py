@@ -9,16 +9,11 @@ from typing import Any, Literal
 from router_mcp.arguments import ArgumentChecker
 from router_mcp.errors import InputError
 from router_mcp.proposals.calls import Call
+from router_mcp.proposals.quantities import has_number, is_end_of_scale
 from router_mcp.proposals.schemas import alternatives, items_of, member_of
 from router_mcp.selection.inputs import NONE, Tool, Turn
 
 Status = Literal["proposed", "missing_arguments", "invalid", "none"]
-
-# A number can be said in words, so only a conversation with no number at all shows that one was made up.
-_ANY_NUMBER = re.compile(
-    r"\d|[零一二两三四五六七八九十百千半]|最[大小高低亮暗]|静音|满|\b(zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven"
-    r"|twelve|\w+teen|\w+ty|hundred|half|noon|midnight|max\w*|min\w*|full|mute|an hour)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -68,7 +63,7 @@ def is_grounded(value: Any, schema: Any, said: str, root: Any = None) -> bool:
     if isinstance(value, dict):
         return all(is_grounded(each, member_of(forms, name), said, root) for name, each in value.items())
     if isinstance(value, int | float) or re.fullmatch(r"\d{1,2}:\d\d", str(value)):
-        return bool(_ANY_NUMBER.search(said.casefold()))
+        return has_number(said) or is_end_of_scale(value, forms)
     return bool(folded(str(value))) and folded(str(value)) in folded(said)
 
 

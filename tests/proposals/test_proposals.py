@@ -12,7 +12,7 @@ from evaluation.proposals.scoring import PHONE_CALLS, judge, read_cases
 from router_mcp import InputError, Tool, Turn
 from router_mcp.engines.chat import Completion
 from router_mcp.proposals.calls import Call, parse_call
-from router_mcp.proposals.proposal import check
+from router_mcp.proposals.proposal import check, is_grounded
 from router_mcp.proposals.routed import decoding_schema, propose_routed
 from tests.mocks.clients import StdioClient, text_of
 from tests.mocks.processes import eventually, mock, tool
@@ -68,6 +68,22 @@ def test_a_call_is_checked_against_its_schema_and_the_conversation(request_text,
     proposal = check(Call("forecast", arguments), [WEATHER], request_text, [Turn("user", "Is Oslo cold?")])
     assert (proposal.status, proposal.missing) == (status, missing)
     assert not set(missing) & set(proposal.call.arguments)
+
+
+@pytest.mark.parametrize(
+    ("said", "value", "limits", "kept"),
+    [
+        *((said, 7, {}, True) for said in ("柒佰元", "两袋", "٣", "the Twelfth", "fortieth", "a thousand")),
+        *((said, 7, {}, False) for said in ("an empty party at the canteen", "someone's minivan", "调高点")),
+        ("all the way", 100, {"minimum": 0, "maximum": 100}, True),
+        ("shut it", 0, {"minimum": 0, "maximum": 100}, True),
+        ("open it", 50, {"minimum": 0, "maximum": 100}, False),
+        ("book a table", 1, {"minimum": 1, "maximum": 30}, False),
+        ("pay him", 0, {"minimum": 0}, False),
+    ],
+)
+def test_a_number_needs_a_number_in_the_conversation_unless_it_ends_a_scale(said, value, limits, kept):
+    assert is_grounded(value, {"type": "integer", **limits}, said) == kept
 
 
 PLACE = {
