@@ -115,7 +115,8 @@ def _ask(setup: Setup, questions: Sequence[Question]) -> Iterator[Answer]:
     command = [sys.executable, "-m", "evaluation.llama_worker"]
     # Files, so that neither process can wait for ever on a full pipe.
     with tempfile.TemporaryFile() as asked, tempfile.TemporaryFile() as errors:
-        asked.writelines(f"{json.dumps(asdict(each))}\n".encode() for each in (setup, *questions))
+        messages = [asdict(setup), *(asdict(question) for question in questions)]
+        asked.writelines(f"{json.dumps(message)}\n".encode() for message in messages)
         asked.seek(0)
         with subprocess.Popen(command, stdin=asked, stdout=subprocess.PIPE, stderr=errors) as worker:
             for line in worker.stdout or ():
