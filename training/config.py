@@ -34,6 +34,8 @@ class RunConfig(Section):
     learning_rate: float = Field(gt=0)
     epochs: int = Field(default=1, gt=0)
     save_steps: int = Field(default=25, gt=0)
+    # On a CPU: multiply by the frozen weights in 8 bits.
+    eight_bits: bool = False
     seed: int = 0
 
 

@@ -1,6 +1,7 @@
 """Fine-tune the encoder that makes the shortlist: python -m training.encoder"""
 
 import argparse
+import math
 import random
 import sys
 from collections import defaultdict
@@ -44,6 +45,8 @@ class EncoderConfig(RunConfig):
     frozen_layers: int = Field(default=0, ge=0)
     # With frozen layers: further passes over the rows of a subset, in each epoch.
     repeats: dict[str, int] = Field(default_factory=dict)
+    # A step on a CPU has a few servers, and a catalog dozens. So another server's tool counts as this many.
+    rival_weight: float = Field(default=1, ge=1)
 
 
 def make_batches(servers: Sequence[Server], config: EncoderConfig) -> list[list[Lesson]]:
@@ -96,8 +99,24 @@ def unjudged_tools(batch: Sequence[Lesson], general: Collection[str]) -> list[li
     ]
 
 
+def rival_bonus(batch: Sequence[Lesson], weight: float) -> Tensor:
+    """[row, tool and `none`]: the logit that makes each tool of the other lessons count `weight` times."""
+    keys = contents(batch)[0]
+    rivals = [
+        [*(row.answer != NONE and key not in lesson.tools for key in keys), False]
+        for lesson in batch
+        for row in lesson.rows
+    ]
+    return math.log(weight) * torch.tensor(rivals, device=device())
+
+
 def ranking_loss(
-    requests: Encoded, tools: Encoded, rows: Sequence[Row], keys: Sequence[str], spared: Sequence[Sequence[str]] = ()
+    requests: Encoded,
+    tools: Encoded,
+    rows: Sequence[Row],
+    keys: Sequence[str],
+    spared: Sequence[Sequence[str]] = (),
+    bonus: Tensor | float = 0.0,
 ) -> Tensor:
     """Cross-entropy over the tools and `none`: of both similarities together, and of each alone.
 
@@ -119,7 +138,7 @@ def ranking_loss(
         unjudged[at, [places[key] for key in own]] = True
 
     def cross_entropy(similarity: Tensor) -> Tensor:
-        logits = SCALE * torch.nn.functional.pad(similarity, (0, 1), value=NONE_SIMILARITY)
+        logits = SCALE * torch.nn.functional.pad(similarity, (0, 1), value=NONE_SIMILARITY) + bonus
         logits = logits.masked_fill(unjudged, -torch.inf)
         return ((logits.logsumexp(1) - logits.masked_fill(~right, -torch.inf).logsumexp(1)) * weights).mean()
 
@@ -158,7 +177,7 @@ def fit(
     model: Encoder,
     batches: Sequence[list[Lesson]],
     general: Collection[str],
-    config: RunConfig,
+    config: EncoderConfig,
     out: Path,
     minutes: float | None = None,
 ) -> None:
@@ -166,7 +185,8 @@ def fit(
         tools, rows = contents(batch)
         requests = [model.prompt.request(row.request, row.history) for row in rows]
         both = model([*requests, *map(model.prompt.tool, tools.values())])
-        return ranking_loss(both[: len(rows)], both[len(rows) :], rows, list(tools), unjudged_tools(batch, general))
+        spared, bonus = unjudged_tools(batch, general), rival_bonus(batch, config.rival_weight)
+        return ranking_loss(both[: len(rows)], both[len(rows) :], rows, list(tools), spared, bonus)
 
     optimise(model, batches, loss_of, config, out, minutes)
     model.save(out)

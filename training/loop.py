@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from router_mcp.state import write_atomically
 from training.config import RunConfig
+from training.eight_bits import use_eight_bits
 from training.forecast import Forecast
 from training.machine import processor
 
@@ -70,6 +71,8 @@ def optimise(
 
     With `minutes`, the learning rate falls with the time or with the steps, whichever will run out first.
     """
+    if config.eight_bits:
+        use_eight_bits(model)
     trained = {name: value for name, value in model.named_parameters() if value.requires_grad}
     optimiser = torch.optim.AdamW(trained.values(), config.learning_rate, betas=(0.9, 0.98), fused=True)
     done, spent = 0, 0.0

@@ -20,6 +20,7 @@ from router_mcp.errors import run_command
 from router_mcp.selection.inputs import Tool
 from router_mcp.selection.language import detect
 from training.config import CONFIGS, add_run_arguments, add_time_limit, model_folder, read_config
+from training.eight_bits import use_eight_bits
 from training.encoder import (
     EncoderConfig,
     check_start,
@@ -28,6 +29,7 @@ from training.encoder import (
     load_encoder,
     ranking_loss,
     ranking_scores,
+    rival_bonus,
     steady_batches,
     unjudged_tools,
 )
@@ -163,7 +165,8 @@ def fit(
         tools, rows = contents(batch)
         requests, offered = pair.requests(rows), list(tools.values())
         disagreement = pair.disagreement(rows, requests, offered[:: config.distilled_every])
-        loss = ranking_loss(requests, pair.tools(offered), rows, list(tools), unjudged_tools(batch, general))
+        spared, bonus = unjudged_tools(batch, general), rival_bonus(batch, config.rival_weight)
+        loss = ranking_loss(requests, pair.tools(offered), rows, list(tools), spared, bonus)
         return loss + config.distillation_weight * disagreement
 
     optimise(student, batches, loss_of, config, out, minutes)
@@ -186,6 +189,8 @@ def train(arguments: argparse.Namespace) -> None:
         teacher.freeze(
             config.teacher_frozen_layers, arguments.teacher if (arguments.teacher / RECORD).exists() else out
         )
+    if config.eight_bits:
+        use_eight_bits(teacher)
     if arguments.init:
         student = load_encoder(arguments.init, "multilingual")
     else:

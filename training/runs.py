@@ -4,8 +4,11 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from data.servers import Server
 from router_mcp.errors import InputError
@@ -47,8 +50,13 @@ def start_run(out: Path, config: RunConfig, rows: Rows, steps: int, technique: s
         "rows": dict(Counter(source for source, _, _ in rows)),
         "rows_hash": hashlib.sha256(json.dumps([row[1:] for row in rows]).encode()).hexdigest(),
     }
-    if (out / RECORD).exists() and (changed := [key for key in record if read_run(out).get(key) != record[key]]):
-        raise InputError(f"{out} holds a run that differs in {', '.join(changed)}; give another --out, or delete it")
+    if (out / RECORD).exists():
+        earlier = read_run(out)
+        # A run of an earlier release lacks the keys that are new since, and had what is now their default.
+        with suppress(ValidationError):
+            earlier["config"] = type(config).model_validate(earlier.get("config")).model_dump(mode="json")
+        if changed := ", ".join(key for key in record if earlier.get(key) != record[key]):
+            raise InputError(f"{out} holds a run that differs in {changed}; give another --out, or delete it")
     write_atomically(out / RECORD, json.dumps(record, indent=2) + "\n", mode=0o644)
 
 
