@@ -7,6 +7,7 @@ from dataclasses import replace
 from data.formats import Row, Suite
 from data.installations import installations
 from data.servers import Server
+from router_mcp.selection.facets import is_general
 from router_mcp.selection.inputs import NONE, Tool
 from router_mcp.selection.keywords import KeywordIndex
 
@@ -41,7 +42,8 @@ def varied_catalogs(servers: Sequence[Server], distractors: Mapping[str, Tool], 
             scores = dict(zip(wrong, KeywordIndex([tools[key] for key in wrong]).scores(row.request), strict=True))
             wrong.sort(key=lambda key: -scores[key])
         if chance.random() < FEW_TOOLS_WITHOUT_ANSWER:
-            row = replace(row, answer=NONE)
+            # A tool that runs anything could stand in for the missing one.
+            row, wrong = replace(row, answer=NONE), [key for key in wrong if not is_general(tools[key])]
         chosen = [*([] if row.answer == NONE else [row.answer]), *wrong]
         return replace(row, candidates=tuple(chosen)[: chance.choice([1, 1, 2, 3, 4])])
 

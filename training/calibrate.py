@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from data.catalog_sizes import varied_catalogs
 from data.formats import Row, Suite, read_suite
+from data.jobs import family
 from data.metrics import Prediction, figures
 from data.mix import Mix, load_mix
 from data.offers import offers
@@ -21,7 +22,7 @@ from data.requests import LANGUAGES
 from router_mcp import InputError, Router, Settings
 from router_mcp.errors import run_command
 from router_mcp.release.manifest import read_manifest
-from router_mcp.selection.calibration import OTHER_LANGUAGE, Column, features, weighted_sum
+from router_mcp.selection.calibration import OTHER_LANGUAGE, Column, features, logits_of, ranking_parts
 from router_mcp.selection.decision import decide
 from router_mcp.selection.evidence import CANDIDATES, Evidence
 from router_mcp.selection.inputs import NONE
@@ -30,7 +31,7 @@ from training.config import CONFIGS, Section, positive, read_config
 _CONTEXT = ("none", "none_size", "none_few", "none_history", "none_length")
 _NAMED = ("server", "placed", "product", "rival", "tied", "none_absent", "none_absent_place")
 _KEYWORDS = ("keywords", "facet_keywords", "name", "none_keywords", *_NAMED)
-_ENCODER = ("whole", "tokens", "facet", "none_whole", "none_tokens")
+_ENCODER = ("whole", "tokens", "facet", "general", "none_whole", "none_tokens")
 _SMALL_MODEL = ("choice", "verdict", "unread", "none_choice", "none_verdict")
 # For each set of weights, the route whose evidence it is fitted on, and the features that it may use.
 FITS = {
@@ -91,27 +92,42 @@ def gather(router: Router, suite: Suite) -> Iterator[Sample]:
                 yield Sample(row, evidence)
 
 
+def _pooled(logits: np.ndarray, slopes: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's log-sum-exp within the mask, and its derivatives."""
+    logits = np.where(mask, logits, -np.inf)
+    total = logsumexp(logits, axis=1)
+    return total, np.einsum("rc,rcf->rf", np.exp(logits - total[:, None]), slopes)
+
+
 def fit(samples: Sequence[Sample], names: Collection[str], kept: Mapping[str, float] | None = None) -> dict[str, float]:
     """Maximum likelihood of the right answer. A right tool that is no candidate has none, and is left out.
 
     The weights in `kept` stay as they are.
     """
-    table = np.zeros((len(samples), CANDIDATES + 1, len(names)))
-    present, right = np.zeros(table.shape[:2], bool), np.zeros(table.shape[:2], bool)
+    samples = [sample for sample in samples if not set(sample.answers).isdisjoint(sample.row.right)]
+    table, ranking = np.zeros((2, len(samples), CANDIDATES + 1, len(names)))
+    present, right = np.zeros((2, *table.shape[:2]), bool)
     for place, sample in enumerate(samples):
-        columns, answers = sample.columns, sample.answers
-        table[place, : len(answers)] = np.stack([columns[name] for name in names], axis=1)
-        present[place, : len(answers)] = True
-        right[place, : len(answers)] = [answer in sample.row.right for answer in answers]
-    table, present, right = (each[right.any(axis=1)] for each in (table, present, right))
+        # `none` has the last place in every row.
+        places = [*range(len(sample.answers) - 1), CANDIDATES]
+        parts = ranking_parts(sample.evidence, sample.columns)
+        table[place, places] = np.stack([sample.columns[name] for name in names], axis=1)
+        ranking[place, places] = np.stack([parts.get(name, np.zeros(len(places))) for name in names], axis=1)
+        present[place, places] = True
+        right[place, places] = [answer in sample.row.right for answer in sample.answers]
     # Features differ in range a hundredfold, and the optimiser and the ridge should treat them alike.
     scales = np.maximum(np.sqrt((table**2).sum(axis=(0, 1)) / np.maximum((table != 0).sum(axis=(0, 1)), 1)), 0.05)
-    table = table / scales
+    table, without = table / scales, (table - ranking)[:, :-1] / scales
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = [np.where(mask, table @ weights, -np.inf) for mask in (present, right)]
-        every, wanted = (logsumexp(each, axis=1, keepdims=True) for each in logits)
-        gradient = np.einsum("rc,rcf->f", np.exp(logits[0] - every) - np.exp(logits[1] - wanted), table)
+        # As `logits_of` does; `slopes` has each logit's derivative by each weight.
+        logits, slopes = table @ weights, table.copy()
+        for sign, tools in ((1, table[:, :-1]), (-1, without)):
+            total, slope = _pooled(tools @ weights, tools, present[:, :-1])
+            logits[:, -1] += sign * total
+            slopes[:, -1] += sign * slope
+        (every, of_every), (wanted, of_wanted) = (_pooled(logits, slopes, mask) for mask in (present, right))
+        gradient = (of_every - of_wanted).sum(axis=0)
         return (every - wanted).sum() + RIDGE * weights @ weights, gradient + 2 * RIDGE * weights
 
     limits = {**BOUNDS, **{name: (weight, weight) for name, weight in (kept or {}).items()}}
@@ -127,7 +143,7 @@ def temper(samples: Sequence[Sample], weights: Mapping[str, float]) -> dict[str,
     """
     logits = np.full((len(samples), CANDIDATES + 1), np.nan)
     for row, sample in zip(logits, samples, strict=True):
-        row[: len(sample.answers)] = weighted_sum(sample.columns, weights)
+        row[: len(sample.answers)] = logits_of(sample.evidence, sample.columns, weights)
     right = np.array([s.answers[at] in s.row.right for s, at in zip(samples, np.nanargmax(logits, 1), strict=True)])
     behind = logits - np.nanmax(logits, axis=1, keepdims=True)
 
@@ -139,7 +155,8 @@ def temper(samples: Sequence[Sample], weights: Mapping[str, float]) -> dict[str,
 
 
 def validation_suite(config: CalibrationConfig, suites: Path | None) -> Suite:
-    servers = load_mix(config.data, suites, {"en", *LANGUAGES}).validation
+    held_out = load_mix(config.data, suites, {"en", *LANGUAGES}).validation
+    servers = [replace(server, job=family(server.job)) for server in held_out]
     distractors = read_suite(suites / config.distractors).tools if suites and config.distractors else {}
     suite = varied_catalogs(servers, distractors, config.rows)
     for whole in (read_suite(CONFIGS.parent / path) for path in config.installations):

@@ -20,14 +20,16 @@ from router_mcp.errors import InputError
 from router_mcp.selection.evidence import SHORTLIST
 from training.config import Lora, RunConfig
 from training.decisions import Shortlister
-from training.encoder import load_encoder
+from training.doubts import Doubts
+from training.encoder import general_tools, load_encoder
 from training.encoder_model import Encoder
 from training.experiments import LayoutName
 from training.layouts import chat_of
 from training.lessons import Lesson, make_lessons
-from training.loop import device
+from training.loop import device, on_gpu
 from training.methods import AdaLora, Quantisation
 from training.runs import Rows, rows_of
+from training.steady_lessons import lessons_by_tool, varied_once
 
 
 class SftConfig(RunConfig):
@@ -44,6 +46,10 @@ class SftConfig(RunConfig):
     shortlist: int = Field(default=SHORTLIST, gt=0)
     # Makes the shortlists when no --encoder is given.
     shortlist_base: str = "sentence-transformers/all-MiniLM-L6-v2"
+    # Only the rows of which --encoder is unsure, with shortlists as long as serving makes them.
+    only_unsure: bool = False
+    # The lowest layers keep the adapter that they start with.
+    frozen_layers: int = Field(default=0, ge=0)
     validation_lessons: int = Field(default=8, ge=0)
     # Processes that make the batches. A GPU waits for fewer than three.
     workers: int = Field(default=0, ge=0)
@@ -68,6 +74,11 @@ class Portion:
 
 def lessons_of(servers: Sequence[Server], config: SftConfig, epochs: int) -> list[Lesson]:
     chance = random.Random(config.seed)
+    if config.only_unsure:
+        varied = [varied_once(server, with_facets=False) for server in servers if not server.rows[0].closed]
+        rows, tools = config.lesson_rows, config.lesson_tools
+        steady = [each for server in varied * epochs for each in lessons_by_tool(server, rows, tools, chance)]
+        return chance.sample(steady, len(steady))
     passes = (make_lessons(servers, config.lesson_rows, config.lesson_tools, chance) for _ in range(epochs))
     return [lesson for lessons in passes for lesson in lessons if lesson.tools]
 
@@ -82,9 +93,11 @@ def _of_chats(paths: Sequence[Path], config: SftConfig, epochs: int, most: int |
 
 
 def make_course(
-    config: SftConfig, suites: Path | None, encoder: Path | None, most: int | None
+    config: SftConfig, suites: Path | None, encoder: Path | None, most: int | None, states: Path | None = None
 ) -> tuple[Portion, Portion]:
-    """Training and validation. `most` limits the lessons of each."""
+    """Training and validation. `most` limits the lessons of each. What the encoder has read may be kept in `states`."""
+    if config.only_unsure and not encoder:
+        raise InputError("`only_unsure` needs the encoder that is to be unsure; give --encoder DIR, or `bundled`")
     most_held_out = min(config.validation_lessons, most or config.validation_lessons)
     if config.records:
         if config.layout != "plain":
@@ -94,11 +107,17 @@ def make_course(
 
     @cache
     def ranker() -> Encoder:
-        return (load_encoder(encoder) if encoder else Encoder(config.shortlist_base, Lora())).to(device()).eval()
+        model = (load_encoder(encoder) if encoder else Encoder(config.shortlist_base, Lora())).to(device()).eval()
+        if config.eight_bits and states and not on_gpu():
+            model.freeze(model.body.config.num_hidden_layers, states)
+        return model
 
     def portion(servers: list[Server], lessons: list[Lesson]) -> Portion:
         def open_portion() -> Callable[[int], Sequence[Any]]:
-            decisions = Shortlister(ranker, lessons, config.shortlist, config.seed).decisions
+            if config.only_unsure:
+                decisions = Doubts(ranker(), lessons, general_tools(servers), config.seed).decisions
+            else:
+                decisions = Shortlister(ranker, lessons, config.shortlist, config.seed).decisions
             return decisions if config.layout == "blocks" else lambda at: list(map(chat_of, decisions(at)))
 
         return Portion(rows_of(servers), len(lessons), open_portion)

@@ -18,7 +18,7 @@ from data.metrics import Prediction, figures
 from data.mix import load_mix
 from router_mcp import Router
 from router_mcp.errors import run_command
-from router_mcp.selection.calibration import weighted_sum
+from router_mcp.selection.calibration import logits_of
 from router_mcp.selection.inputs import NONE
 from router_mcp.selection.text import history_text, request_text, tool_text
 from router_mcp.state import write_atomically
@@ -78,7 +78,9 @@ def compare(samples: Sequence[Sample]) -> dict[str, str]:
     }.items():
         weights, predictions = fit(samples, names), []
         for sample in samples:
-            answers = [sample.answers[place] for place in np.argsort(-weighted_sum(sample.columns, weights))]
+            answers = [
+                sample.answers[place] for place in np.argsort(-logits_of(sample.evidence, sample.columns, weights))
+            ]
             predictions.append(Prediction(sample.row, answers[0], tuple(each for each in answers if each != NONE)))
         result = figures(predictions)
         results[name] = f"first {result.first}, selected {result.selected}, none {result.none}"

@@ -16,6 +16,7 @@ from training.config import Lora, Section
 from training.experiments import Technique
 from training.loop import device, fast_bfloat16
 from training.packing import ATTENTION
+from training.starting_points import StartingPoint
 
 
 class Quantisation(Section):
@@ -119,6 +120,23 @@ def continued(model: Any, adapter: Path, technique: Technique) -> Any:
     if technique == "adalora" or is_adalora(model):
         raise InputError("--init can't go on with AdaLoRA, whose schedule spans one run; train again from the base")
     return model
+
+
+def continued_from_release(model: Any, start: StartingPoint, technique: Technique) -> Any:
+    if technique == "adalora":
+        raise InputError("--init can't go on with AdaLoRA, whose schedule spans one run; train again from the base")
+    model = with_adapter(model, technique, start.lora, AdaLora(), 0)
+    model.load_state_dict({name.removeprefix("body."): value for name, value in start.tensors.items()}, strict=False)
+    return model
+
+
+def freeze_below(model: Any, count: int) -> None:
+    """The backward pass then ends above the lowest `count` layers."""
+    if count >= (layers := model.config.num_hidden_layers):
+        raise InputError(f"the model has only {layers} layers; lower `frozen_layers` from {count}")
+    for name, weight in trainable(model).items():
+        if any(f".layers.{layer}." in name for layer in range(count)):
+            weight.requires_grad_(False)
 
 
 def is_adalora(model: Any) -> bool:

@@ -14,14 +14,18 @@ from peft.helpers import disable_input_dtype_casting
 from safetensors.torch import load_file
 
 from router_mcp.errors import run_command
+from router_mcp.release.manifest import MANIFEST
 from training import methods
-from training.config import CONFIGS, add_run_arguments, read_config
+from training.config import CONFIGS, add_run_arguments, model_folder, read_config
 from training.course import SftConfig, make_course
+from training.eight_bits import use_eight_bits
+from training.encoder import check_start
 from training.experiments import Experiment, Technique, experiment_id, finished_experiment, record_experiment
 from training.layouts import Blocks, Layout, Plain
 from training.loop import device_name, fast_bfloat16, log
 from training.publish import check_repository, push
 from training.runs import ADAPTER, ADAPTER_WEIGHTS, adapter_of, start_run
+from training.starting_points import read_starting_point
 from training.tracking import Tracker, current_commit
 from training.trainer import Trainer, last_checkpoint, trainer_arguments
 
@@ -39,9 +43,11 @@ def _save_adapter(model: Any, out: Path) -> int:
 def train(arguments: argparse.Namespace, config: SftConfig, name: str, out: Path) -> Experiment | None:
     """None in every process but the first."""
     technique, options = arguments.peft, trainer_arguments(config, out)
+    if arguments.init and (arguments.init / MANIFEST).exists():
+        check_start(arguments.init, "small_model", config)
     per_step = config.lessons_per_step * options.world_size
     most = arguments.max_steps and arguments.max_steps * per_step
-    taught, held_out = make_course(config, arguments.suites, arguments.encoder, most)
+    taught, held_out = make_course(config, arguments.suites, arguments.encoder, most, out)
     steps = math.ceil(taught.lessons / per_step)
     with options.main_process_first(local=False):
         start_run(out, config, taught.rows, steps, technique=technique)
@@ -57,10 +63,15 @@ def train(arguments: argparse.Namespace, config: SftConfig, name: str, out: Path
     nf4 = config.qlora if technique == "qlora" else None
     model = methods.load_model(config.base, dtype, layout.attention, nf4, config.revision)
     facts: dict[str, Any] = {"base_weights_mb": round(model.get_memory_footprint() / 2**20, 1)}
-    if arguments.init:
+    if arguments.init and (arguments.init / MANIFEST).exists():
+        model = methods.continued_from_release(model, read_starting_point(arguments.init, "small_model"), technique)
+    elif arguments.init:
         model = methods.continued(model, adapter_of(arguments.init), technique)
     else:
         model = methods.with_adapter(model, technique, config.lora, config.adalora, steps)
+    methods.freeze_below(model, config.frozen_layers)
+    if config.eight_bits:
+        use_eight_bits(model)
     facts |= {
         "base": config.base,
         "technique": technique,
@@ -118,7 +129,9 @@ def run(arguments: argparse.Namespace) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.sft", description=__doc__)
     parser.add_argument("--peft", choices=get_args(Technique), default="lora", help="the fine-tuning method")
-    parser.add_argument("--encoder", type=Path, metavar="DIR", help="an encoder run that makes the shortlists")
+    parser.add_argument(
+        "--encoder", type=model_folder, metavar="DIR", help="a run or release that makes the shortlists"
+    )
     parser.add_argument("--push", metavar="OWNER/NAME", help="upload the adapter to this Hub repository")
     add_run_arguments(parser)
     arguments = parser.parse_args(argv)

@@ -14,7 +14,7 @@ from training.runs import ENCODER_WEIGHTS, read_run
 
 @dataclass(frozen=True)
 class StartingPoint:
-    """An encoder's trained tensors, under the names that `Encoder` gives them, and what they go on."""
+    """A model's trained tensors, under the names that `Encoder` gives them, and what they go on."""
 
     base: str
     revision: str | None

@@ -18,7 +18,7 @@ from training.lessons import CHANGE_OF_TASK, HASTY, Lesson, hasty, vary
 STEM = 4
 
 
-def varied_once(server: Server) -> Server:
+def varied_once(server: Server, *, with_facets: bool = True) -> Server:
     """What `make_lessons` varies from lesson to lesson, decided by the server's name and each row's text."""
     if server.rows[0].closed:
         return server
@@ -26,7 +26,7 @@ def varied_once(server: Server) -> Server:
     # Users call a server after its product, not by its key in a registry.
     named = {key: replace(tool, server=server.product or tool.server) for key, tool in server.tools.items()}
     tools = vary(named, random.Random(f"{server.source}/{server.name}"))
-    facets = _facets_asked_for(server)
+    facets = _facets_asked_for(server) if with_facets else defaultdict(list)
     for key, texts in facets.items():
         tools |= {f"{key}#{text}": Tool(tools[key].name, text, server=tools[key].server) for text in texts}
     histories = [row.history for row in server.rows if row.history]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from router_mcp.selection.evidence import SHORTLIST, Evidence
+from router_mcp.selection.facets import is_general
 from router_mcp.selection.request.products import are_rivals
 
 Weights = Mapping[str, float]
@@ -69,6 +70,7 @@ def features(evidence: Evidence) -> dict[str, Column]:
         "product": [bool(products & named.connected) for products in of_each],
         "rival": [are_rivals(products, named) for products in of_each],
         "tied": [bool(products) and named.absent_as_a_place for products in of_each],
+        "general": [is_general(tool) for tool in evidence.tools],
         "facet_keywords": np.zeros(count) if evidence.facet_keywords is None else evidence.facet_keywords,
     }
     of_none = {
@@ -102,24 +104,39 @@ def weighted_sum(columns: Mapping[str, Column], weights: Weights) -> Column:
     return np.array([weights.get(name, 0.0) for name in columns]) @ np.array(list(columns.values()))
 
 
-def probabilities(evidence: Evidence, weights: Weights) -> Column:
-    columns = features(evidence)
-    logits = weighted_sum(columns, weights)
-    # A near miss names the server and shares words with a schema as often as a good request does. So these say which
-    # tool it is, and `none` keeps its odds against all tools together.
+def ranking_parts(evidence: Evidence, columns: Mapping[str, Column]) -> dict[str, Column]:
+    """What of the columns only says which tool it is, and nothing about `none`.
+
+    A near miss names the server and shares words with a schema as often as a good request does.
+    """
     has_copies = [tool.name in evidence.copies for tool in evidence.tools]
-    ranking = {name: columns[name] for name in ("facet_keywords", "product")}
-    ranking["placed"] = np.where([*has_copies, False], 0.0, columns["placed"])
+    parts = {name: columns[name] for name in ("facet_keywords", "product")}
+    parts["placed"] = np.where([*has_copies, False], 0.0, columns["placed"])
     if "facet" in columns:
-        ranking["facet"] = np.minimum(columns["facet"], FACET_GAIN_BY_CHANCE)
-    without = logits - weighted_sum(ranking, weights)
+        parts["facet"] = np.minimum(columns["facet"], FACET_GAIN_BY_CHANCE)
+    return parts
+
+
+def logits_of(evidence: Evidence, columns: Mapping[str, Column], weights: Weights) -> Column:
+    """`none` keeps the odds against all tools together that it would have without the ranking parts."""
+    logits = weighted_sum(columns, weights)
+    without = logits - weighted_sum(ranking_parts(evidence, columns), weights)
     logits[-1] += np.logaddexp.reduce(logits[:-1]) - np.logaddexp.reduce(without[:-1])
+    return logits
+
+
+def probabilities(evidence: Evidence, weights: Weights) -> Column:
+    logits = logits_of(evidence, features(evidence), weights)
     return np.exp(logits - np.logaddexp.reduce(logits))
 
 
 def shortlist_length(calibration: Mapping[str, Weights], evidence: Evidence) -> int:
-    """The fewest candidates that hold most of the encoder's probability; all six if it thinks `none` likely."""
     if "encoder" not in calibration:
         return SHORTLIST
-    unread = 1 - probabilities(evidence, calibration["encoder"])[:-1].cumsum()
+    return shortlist_of(probabilities(evidence, calibration["encoder"])[:-1])
+
+
+def shortlist_of(chances: ArrayLike) -> int:
+    """The fewest candidates that hold most of the encoder's probability; all six if it thinks `none` likely."""
+    unread = 1 - np.cumsum(chances)
     return min(max(int((unread > UNREAD_SHARE).sum()) + 1, SHORTEST_LIST), SHORTLIST)

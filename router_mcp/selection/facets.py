@@ -59,6 +59,12 @@ _JOBS_OF_GENERAL_TOOLS = {
         "Check a URL's status code, headers or redirects.",
     ),
 }
+# These take a query, a script or a request in some language of their own, and no one list of jobs would suit them all.
+_TAKES_ANYTHING = re.compile(
+    r"\b(?:run|execute|evaluate)s? (?:an? )?(?:(?!saved|stored|search|named)[\w-]+ )?"
+    r"(?:quer(?:y|ies)|select|statement|script|expression|snippet)\b"
+    r"|\b(?:arbitrary|raw|any)(?: [\w-]+){0,2} (?:quer(?:y|ies)|request|endpoint|command|script)s?\b"
+)
 # An enum under one of these names lists what the tool does; any other lists what it does it to, or how.
 _ACTION_WORDS = frozenset({"action", "operation", "op", "method", "command", "mode", "event", "task", "function"})
 
@@ -76,12 +82,21 @@ def facets_of(tools: Sequence[Tool]) -> list[tuple[str, ...]]:
 
 def is_general(tool: Tool) -> bool:
     """Whether it runs any command, query or code, and so can do much that its description doesn't say."""
-    return bool(_general_jobs(tool.bare_name, tool.description[:READ_WELL_CHARS]))
+    return _is_general(tool.bare_name, tool.description[:READ_WELL_CHARS])
+
+
+@lru_cache(maxsize=4_096)
+def _is_general(name: str, description: str) -> bool:
+    return bool(_general_jobs(name, description) or _TAKES_ANYTHING.search(_in_words(name, description)))
+
+
+def _in_words(name: str, description: str) -> str:
+    return f"{' '.join(words(name))}. {clean(description).lower()}"
 
 
 @lru_cache(maxsize=4_096)
 def _general_jobs(name: str, description: str) -> tuple[str, ...]:
-    said = f"{' '.join(words(name))}. {clean(description).lower()}"
+    said = _in_words(name, description)
     return tuple(job for pattern, jobs in _JOBS_OF_GENERAL_TOOLS.items() if pattern.search(said) for job in jobs)
 
 

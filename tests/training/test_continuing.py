@@ -4,17 +4,18 @@ from collections import Counter
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load, load_file
 
 from data.formats import Row
 from data.servers import read_corpus
 from evaluation.bootstrap import paired
-from router_mcp import Tool
+from router_mcp import InputError, Tool
 from router_mcp.release.manifest import read_manifest
-from training import assemble, encoder, multilingual, review, validate
+from training import assemble, encoder, multilingual, review, sft, validate
 from training.config import RunConfig
 from training.lessons import Lesson
 from training.loop import optimise
+from training.runs import read_run, start_run
 from training.steady_lessons import fill_steps, lessons_by_tool
 
 
@@ -56,6 +57,32 @@ def test_a_release_is_continued_above_its_frozen_layers(tiny, hub, tmp_path, cap
         assert {name for name in old if torch.equal(old[name], new[name])} == {n for n in old if ".layer.0." in n}
 
 
+def test_a_releases_small_model_is_continued_on_its_encoders_doubts(tiny, hub, tmp_path, capsys):
+    config = {"base": "tiny/llama", "lora": {"rank": 4, "alpha": 8}, "learning_rate": 0.001, "data": {"corpus": 600}}
+    config |= {"frozen_layers": 1, "eight_bits": True, "only_unsure": True, "validation_lessons": 1}
+    (file := tmp_path / "config.yaml").write_text(json.dumps(config))
+    arguments = list(map(str, ["--config", file, "--init", tiny.release, "--out", tmp_path / "run", "--max-steps", 4]))
+    assert sft.main(arguments) == 2
+    assert "give --encoder" in capsys.readouterr().err
+    assert sft.main([*arguments, "--encoder", str(tiny.release)]) == 0
+    old = load_file(tiny.release / "small_model.safetensors")
+    new = load(assemble.release_adapter(tmp_path / "run"))
+    matrices = [name for name in old if not name.endswith(".input")]
+    assert {name for name in matrices if torch.equal(old[name], new[name])} == {n for n in matrices if ".0." in n}
+    assert max((old[name] - new[name]).abs().max() for name in matrices) < 0.02
+
+
+def test_a_run_from_before_a_config_key_was_added_resumes(tmp_path):
+    config, rows = RunConfig(base="x", learning_rate=0.1), [("corpus", "hi", "none")]
+    start_run(tmp_path, config, rows, 5)
+    record = read_run(tmp_path)
+    del record["config"]["eight_bits"]
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    with pytest.raises(InputError, match="differs in config"):
+        start_run(tmp_path, config.model_copy(update={"eight_bits": True}), rows, 5)
+    start_run(tmp_path, config, rows, 5)
+
+
 def test_validation_and_review_list_what_they_found(tiny, hub, tmp_path, capsys):
     (config := tmp_path / "config.yaml").write_text("corpus_step: 20")
     assert validate.main(list(map(str, [tiny.release, "--config", config, "--states", tmp_path]))) == 0
@@ -83,6 +110,12 @@ def test_none_is_not_taught_against_another_servers_general_tool():
     shell = Lesson("terminal", "", {"run": Tool("run")}, [Row("1", "order pizza", "none")])
     files = Lesson("files", "", {"read": Tool("read")}, [Row("2", "zip it", "none"), Row("3", "open it", "read")])
     assert encoder.unjudged_tools([shell, files], {"run"}) == [[], ["run"], []]
+
+
+def test_only_other_servers_tools_count_several_times_and_not_against_none():
+    shell = Lesson("terminal", "", {"run": Tool("run")}, [Row("1", "order pizza", "none")])
+    files = Lesson("files", "", {"read": Tool("read")}, [Row("2", "open it", "read")])
+    assert encoder.rival_bonus([shell, files], 3).exp().round().tolist() == [[1, 1, 1], [3, 1, 1]]
 
 
 def test_a_run_ends_when_its_minutes_are_up(tmp_path, monkeypatch):
