@@ -201,9 +201,9 @@ def encoder_evidence(query: Query, request: RequestVectors, index: Index, vector
         [[at for at in index.entries_of[first] if usable[at]] for first in near], whole, vectors, request
     )
     ranked = sorted(zip(near, matches, strict=True), key=lambda each: -each[1].score)
-    last = [match for first, match in ranked[CANDIDATES - GENERAL :] if first in general]
-    last += [match for first, match in ranked[CANDIDATES - GENERAL :] if first not in general]
-    matches = [*(match for _, match in ranked[: CANDIDATES - GENERAL]), *last[:GENERAL]]
+    best, rest = ranked[: CANDIDATES - GENERAL], ranked[CANDIDATES - GENERAL :]
+    rest.sort(key=lambda each: each[0] not in general)
+    matches = [match for _, match in (*best, *rest[:GENERAL])]
 
     entries = [index.entries[match.entry] for match in matches]
     # The small model reads only English.

@@ -210,7 +210,7 @@ class Selector:
         if not self._models:
             return language == "en"
         is_calibrated = language != "other" and OTHER_LANGUAGE in self._calibration["multilingual"]
-        return self._models.reads("zh" if is_calibrated and language != "en" else language)
+        return self._models.reads(language) or (is_calibrated and self._models.is_multilingual)
 
     def after_a_second_opinion(self, selection: Selection, text: str) -> Selection:
         """Another model may choose the tool, but it can't know better than the request which copy is meant."""

@@ -17,8 +17,13 @@ class Models:
         self._multilingual: Encoder | None = None
         self._lock = threading.Lock()
 
+    @property
+    def is_multilingual(self) -> bool:
+        return self._load_multilingual is not None
+
     def reads(self, language: Language) -> bool:
-        return language == "en" or (language == "zh" and self._load_multilingual is not None)
+        """Whatever the calibration. Further languages need one that was fitted for them."""
+        return language == "en" or (language == "zh" and self.is_multilingual)
 
     def is_loaded(self, language: Language) -> bool:
         return language == "en" or self._load_multilingual is None or self._multilingual is not None
