@@ -17,6 +17,7 @@ from router_mcp.errors import InputError
 
 VALIDATION_SHARE = 0.12
 OVERLAPPING = Path(__file__).parent / "overlapping.txt"
+OVERLAPPING_ROWS = Path(__file__).parent / "overlapping_rows.txt"
 
 
 class Mix(BaseModel):
@@ -53,11 +54,12 @@ def held_out(server: Server) -> bool:
 
 def read_source(suites: Path, name: str) -> list[Server]:
     """A suite's servers, with our own requests for them where we have written some."""
-    overlapping = {line.removeprefix(f"{name}/") for _, line in numbered_lines(OVERLAPPING)}
     if (REQUESTS / name).is_dir():
+        overlapping = {line.removeprefix(f"{name}/") for _, line in numbered_lines(OVERLAPPING)}
         return read_requests(REQUESTS / name, suites / name, overlapping)
     servers = servers_of(_scoped(read_suite(suites / name)))
-    return _with_rows(servers, {row.id for server in servers for row in server.rows} - overlapping)
+    leaks = {line for _, line in numbered_lines(OVERLAPPING_ROWS)}
+    return _with_rows(servers, {row.id for server in servers for row in server.rows} - leaks)
 
 
 def load_mix(mix: Mix, suites: Path | None, languages: Collection[str], seed: int = 0) -> Split:

@@ -45,10 +45,12 @@ FITS = {
 NEVER_NEGATIVE = ("keywords", "facet_keywords", "facet", "name", "server", "placed", "product")
 # What a request names counts as it should, also where a sample has too few such rows to show it.
 BOUNDS = {
-    **dict.fromkeys((*NEVER_NEGATIVE, "none_absent"), (0.0, np.inf)),
-    **dict.fromkeys(("placed", "product", "none_absent_place"), (0.5, np.inf)),
+    **dict.fromkeys((*NEVER_NEGATIVE, "general", "none_absent"), (0.0, np.inf)),
+    "none_absent_place": (0.5, np.inf),
+    # Few rows name a server or a product only in passing, so a fit would let the name outweigh the whole request.
+    **dict.fromkeys(("placed", "product"), (0.5, 2.5)),
     "rival": (-np.inf, -6.0),
-    "tied": (-np.inf, 0.0),
+    "tied": (-2.5, 0.0),
     "none_history": (-1.0, 1.0),
 }
 RIDGE = 1e-3

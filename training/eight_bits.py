@@ -32,7 +32,7 @@ class _Product:
             graph = Builder(Path(folder))
             x = graph.input("x", np.float32, ["rows", self._matrix.shape[1]])
             bias = None if self._bias is None else self._bias.detach().numpy()
-            graph.save({graph.linear(x, self._matrix.detach().numpy(), bias): np.float32}, np.zeros(0))
+            graph.save({graph.linear(x, self._matrix.detach().numpy(), bias): np.float32}, np.zeros(0, np.float32))
             model = onnx.load(Path(folder, GRAPH))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3

@@ -5,14 +5,14 @@ data:
   suites: {mcp_registries: 100000, mcp_servers: 100000}
   skip_subsets: [long, absent, schema_only]
 lora: {rank: 32, alpha: 64}
-frozen_layers: 2
+frozen_layers: 4
 teacher_frozen_layers: 4
 eight_bits: true
 learning_rate: 8.0e-4
 epochs: 2
 lesson_rows: 32
 lesson_tools: 3
-lessons_per_step: 4
+lessons_per_step: 3
 rival_weight: 3
 english_per_chinese: 0.1
 distillation_weight: 2.0

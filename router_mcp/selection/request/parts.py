@@ -17,6 +17,8 @@ from router_mcp.selection.result import Candidate
 MOST_CLAUSES = 16
 # A clause that only tells something has this much of a say, against one that asks.
 TELLING_WEIGHT = 0.25
+# About so much of each end of a long request fits into what the models read, and so much of a clause shows its ask.
+END_CHARS, TELLTALE_CHARS = 140, 20
 # A request is one step if the tool for all of it has this share of the probability for each of its clauses.
 COVERS_A_CLAUSE = 0.15
 # For a step that the router has found itself, `none` has this share of its usual odds.
@@ -97,9 +99,16 @@ def wanted_by(parts: Sequence[Part]) -> list[Candidate]:
     return sorted(best, key=lambda candidate: -candidate.confidence)
 
 
+def _reaches_into(clause: str, start: str, end: str) -> bool:
+    return clause[:TELLTALE_CHARS] in start or clause[-TELLTALE_CHARS:] in end
+
+
 def voters_among(whole: Part, parts: Sequence[Part]) -> list[tuple[Part, float]]:
     """With the weight of each. First is the one whose word counts most, and that says whether any tool fits."""
     something_asks = any(part.asks for part in parts)
+    # Of the whole request the models read only both ends, which may be nothing but background.
+    start, end = whole.text[:END_CHARS], whole.text[-END_CHARS:]
+    whole = replace(whole, asks=any(_reaches_into(part.text, start, end) for part in parts if part.asks))
     weighted = [(part, TELLING_WEIGHT if something_asks and not part.asks else 1.0) for part in (whole, *parts)]
     says = [(weight * part.odds.ranked[0].confidence, part, weight) for part, weight in weighted if part.odds]
     return [(part, weight) for _, part, weight in sorted(says, key=lambda each: -each[0])]

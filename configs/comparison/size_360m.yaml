@@ -1,0 +1,18 @@
+# The small model's lessons from the base model, to compare sizes.
+base: HuggingFaceTB/SmolLM2-360M-Instruct
+revision: a10cc1512eabd3dde888204e902eca88bddb4951
+data:
+  corpus: 800
+  suites: {mcp_registries: 100000, mcp_servers: 1}
+  whole_subsets: [general]
+  whole_areas: [broad]
+  skip_subsets: [long, product, shape]
+lora: {rank: 16, alpha: 32}
+frozen_layers: 16
+eight_bits: true
+only_unsure: true
+learning_rate: 1.0e-3
+lesson_rows: 40
+lesson_tools: 4
+lessons_per_step: 2
+validation_lessons: 40
