@@ -1,6 +1,7 @@
 """Fit a release's calibration on held-out servers, through the shipped runtime: python -m training.calibrate DIR"""
 
 import argparse
+import math
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -8,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from pydantic import Field
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import logsumexp
 from tqdm import tqdm
@@ -65,6 +67,8 @@ class CalibrationConfig(Section):
     rows: int = 3_000
     # Suites that are whole installations, relative to the repository. They count beside `rows`, unless --rows is given.
     installations: tuple[Path, ...] = ()
+    # The models' odds for `none` are multiplied by this, as if so many times more requests had no tool.
+    none_odds: float = Field(default=1, gt=0)
 
 
 @dataclass(frozen=True)
@@ -167,7 +171,9 @@ def validation_suite(config: CalibrationConfig, suites: Path | None) -> Suite:
     return suite
 
 
-def write_calibration(release: Path, samples: Sequence[Sample], *, only_new: bool = False) -> None:
+def write_calibration(
+    release: Path, samples: Sequence[Sample], *, only_new: bool = False, none_odds: float = 1
+) -> None:
     """With `only_new`, just the features that the release has no weight for yet are fitted."""
     manifest = read_manifest(release)
     for name, (route, names) in FITS.items():
@@ -182,6 +188,8 @@ def write_calibration(release: Path, samples: Sequence[Sample], *, only_new: boo
             continue
         kept = manifest.calibration.get(name) if only_new else None
         weights = manifest.calibration[name] = fit(chosen, names, kept) if kept else temper(chosen, fit(chosen, names))
+        if not kept and route != "keywords":
+            weights["none"] = round(weights["none"] + math.log(none_odds), 4)
         result = figures([Prediction.of(s.row, decide(s.evidence, weights, Settings().caution)) for s in chosen])
         manifest.scores[f"validation/{name}"] = asdict(result)
         print(f"{name}: first {result.first}, selected {result.selected}, top 5 {result.top5}, none {result.none}")
@@ -197,7 +205,8 @@ def calibrate(release: Path, arguments: argparse.Namespace, *, only_new: bool = 
         raise InputError(f"only {len(suite.rows)} held-out rows; raise --rows, or add data to {arguments.config}")
     # The encoder's weights decide what the small model reads, so a release that has none yet takes two rounds.
     for _ in range(1 if "encoder" in read_manifest(release).calibration else 2):
-        write_calibration(release, list(gather(Router.load(release), suite)), only_new=only_new)
+        samples = list(gather(Router.load(release), suite))
+        write_calibration(release, samples, only_new=only_new, none_odds=config.none_odds)
 
 
 def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:

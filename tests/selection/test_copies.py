@@ -42,6 +42,7 @@ def select(request, tools, **asked):
         ("It worked on staging, so now run the query on prod", DATABASES, "db-prod"),
         ("run the query on staging before it goes to prod", DATABASES, "db-staging"),
         ("query the staging_users table on prod", DATABASES, "db-prod"),
+        ("Ejecuta la query de los pedidos en db-staging", DATABASES, "db-staging"),
         ("run the query in production", DESCRIBED, "alpha"),
         ("run the query on dev", DESCRIBED, "beta"),
         ("run the query in Lisbon", DESCRIBED, "beta"),
@@ -69,6 +70,12 @@ def test_the_request_says_which(request_, tools, server):
         ('run the query "select 1 from prod"', DATABASES),
         ("run the query, not on prod and not on staging", DATABASES),
         ("get the query to work", FOLDERS),
+        ("Lance la query ailleurs que chez les clients et jamais sur db-prod", DATABASES),
+        ("Ejecuta la query pero no la hagas en db-prod", DATABASES),
+        ("Roda a query no db-prod para ver os pedidos de ontem", DATABASES),
+        ("Starte die query auf keinen Fall auf db-prod", DATABASES),
+        ("db-prod ではなく検証用で query を実行して", DATABASES),
+        ("Auf db-staging hat es geklappt, jetzt die query im Echtbetrieb starten", DATABASES),
     ],
 )
 def test_a_guess_never_looks_sure(request_, tools):

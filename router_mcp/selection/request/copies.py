@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from router_mcp.selection.inputs import Tool
 from router_mcp.selection.keywords import terms
-from router_mcp.selection.request.stance import Stance, is_a_place, stance
+from router_mcp.selection.request.stance import Stance, is_a_place, stance, stance_in_any_language
 from router_mcp.selection.text import READ_CHARS, words
 
 # Two descriptions are of one tool if they share this much of their words, since some name their own server's folder.
@@ -181,7 +181,7 @@ def _by_name(request: str, cues: _Cues) -> Iterator[Stance]:
         for found in (
             islice(re.finditer(pattern, request, re.IGNORECASE), _MOST_MENTIONS) if first_word in lowered else ()
         ):
-            after, attitude = request[found.end() :][:40], stance(request, *found.span())
+            after, attitude = request[found.end() :][:40], stance_in_any_language(request, *found.span())
             ends_phrase = bool(_PHRASE_END.match(after))
             # "to work" and "in test mode" are no places, but "on dev" and "the work calendar" are.
             is_infinitive = request[: found.start()].lower().endswith(" to ") and name in ("work", "test", "stage")

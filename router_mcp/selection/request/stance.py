@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
+from router_mcp.selection.language import detect
 from router_mcp.selection.request.clauses import asks, clauses, quotations
 
 Stance = Literal["wanted", "refused", "passing"]
@@ -55,6 +56,13 @@ _AS_A_PLACE = re.compile(
     r"(?:(?:the|my|our|your|a|an)\s+)?|\b(?:my|our)\s+|在|用|到)$",
     re.IGNORECASE,
 )
+_FOREIGN_NEGATION = re.compile(
+    r"\b(?:pas|jamais|sauf|lieu de|plutôt|nicht|niemals|kein\w*|ohne|(?:an)?statt|außer|não|nunca|jamás|excepto|exceto"
+    r"|e[nm] (?:vez|lugar) d\w+)\b|[不别勿非除]|ない|なく|ません|以外|ずに|だめ|ダメ",
+    re.IGNORECASE,
+)
+# These are words of English too, and in Portuguese "no" means "in the".
+_SHORT_NEGATION = re.compile(r"\b(?:no|non|ni|nie|sin|sem|sans|salvo|menos)\b", re.IGNORECASE)
 
 
 @lru_cache(maxsize=8)
@@ -99,6 +107,17 @@ def stance(text: str, start: int, end: int, *, statements_count: bool = False) -
         return "wanted"
     # A request need not be an order, but beside one a statement only sets the scene.
     return "passing" if _has_an_order(text) else "wanted"
+
+
+def stance_in_any_language(text: str, start: int, end: int) -> Stance:
+    """For where a mistake is costly. The rules know English grammar, so in other languages only plain cases count."""
+    found = stance(text, start, end)
+    is_foreign = detect(text) != "en"
+    has_short_negation = is_foreign and bool(_SHORT_NEGATION.search(text))
+    if found == "refused":
+        return "passing" if has_short_negation else found
+    has_several_phrases = is_foreign and len(_PHRASE_BREAK.split(text.rstrip(" .!?。").replace("、", "，"))) > 1
+    return "passing" if has_short_negation or has_several_phrases or _FOREIGN_NEGATION.search(text) else found
 
 
 def without_refusals(request: str) -> str:
