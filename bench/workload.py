@@ -73,13 +73,17 @@ def suite_workload(suite: Path, size: int, requests: int, *, chinese: bool = Fal
 
 def _fillers(chinese: int, servers: int) -> Iterator[Tool]:
     """The corpus's tools without end. One that comes again has another name, or it would be indexed only once."""
-    corpus = [(place, tool) for place, server in enumerate(read_corpus()) for tool in server.tools.values()]
+    # The short descriptions of `broad` would make the small model's work look lighter than it is.
+    usual = (server for server in read_corpus() if server.area != "broad")
+    corpus = [(place, tool) for place, server in enumerate(usual) for tool in server.tools.values()]
     first = islice((each for each in corpus if detect(each[1].description) == "zh"), chinese)
     english = [each for each in corpus if each[1].description.isascii()]
     seen: Counter[str] = Counter()
     for place, tool in chain(first, cycle(english)):
-        seen[tool.bare_name] += 1
-        name = tool.bare_name + (f"_{seen[tool.bare_name]}" if seen[tool.bare_name] > 1 else "")
+        # The router would replace a dot and the peer would not, and a call needs one name for both.
+        name = tool.bare_name.replace(".", "_")
+        seen[name] += 1
+        name += f"_{seen[name]}" if seen[name] > 1 else ""
         server = f"more{place % servers}"
         yield replace(tool, name=f"{server}__{name}", bare_name=name, server=server)
 

@@ -101,6 +101,10 @@ def evaluate(arguments: argparse.Namespace) -> None:
     for suite in map(with_opaque_names, suites) if arguments.opaque_names else suites:
         answers = predict(router, suite, settings)
         predictions = {} if arguments.no_peers else {"fastmcp": fastmcp_predictions(suite)}
+        if base := getattr(arguments, "plain_encoder", None):
+            from evaluation.plain_encoder import plain_encoder_predictions  # only this needs torch
+
+            predictions["plain encoder"] = plain_encoder_predictions(suite, base)
         predictions |= {name: [Prediction.of(*answer) for answer in each] for name, each in answers.items()}
         results = {name: by_group(each) for name, each in predictions.items()}
         print(f"## {suite.name}\n\n{markdown(figures_table(results))}\n", flush=True)
@@ -124,6 +128,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--always-read", action="store_true", help="have the small model read every request")
     add("--opaque-names", action="store_true", help="give random names to the tools that have a real description")
     add("--no-peers", action="store_true", help="leave out FastMCP")
+    add("--plain-encoder", metavar="ID", help="also score this sentence encoder, as downloaded")
     add("--fallback", metavar="URL", help="also report what this OpenAI-compatible endpoint adds")
     add("--fallback-model", default="default", metavar="NAME")
     add("--out", type=Path, metavar="DIR", help="write each suite's predictions, figures and plots here")
