@@ -12,7 +12,7 @@ from data.servers import read_corpus
 from training.methods import load_block_model
 from training.packing import Decision, pack, read_pack
 
-SAMPLE_SERVERS = 12
+SAMPLE_SERVERS = 24
 # The other matrices share their input with one of these.
 MEASURED = ("q_proj", "o_proj", "gate_proj", "down_proj")
 

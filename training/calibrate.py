@@ -67,7 +67,7 @@ class CalibrationConfig(Section):
     rows: int = 3_000
     # Suites that are whole installations, relative to the repository. They count beside `rows`, unless --rows is given.
     installations: tuple[Path, ...] = ()
-    # The models' odds for `none` are multiplied by this, as if so many times more requests had no tool.
+    # The final odds for `none` are multiplied by this, as if so many times more requests had no tool.
     none_odds: float = Field(default=1, gt=0)
 
 
@@ -188,7 +188,8 @@ def write_calibration(
             continue
         kept = manifest.calibration.get(name) if only_new else None
         weights = manifest.calibration[name] = fit(chosen, names, kept) if kept else temper(chosen, fit(chosen, names))
-        if not kept and route != "keywords":
+        # The encoder's own weights decide what the small model reads, which must stay what it was fitted on.
+        if not kept and name not in ("keywords", "encoder"):
             weights["none"] = round(weights["none"] + math.log(none_odds), 4)
         result = figures([Prediction.of(s.row, decide(s.evidence, weights, Settings().caution)) for s in chosen])
         manifest.scores[f"validation/{name}"] = asdict(result)
