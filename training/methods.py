@@ -18,6 +18,8 @@ from training.loop import device, fast_bfloat16
 from training.packing import ATTENTION
 from training.starting_points import StartingPoint
 
+_NO_ADALORA_ONWARD = "--init can't go on with AdaLoRA, whose schedule spans one run; train again from the base"
+
 
 class Quantisation(Section):
     double: bool = True
@@ -118,13 +120,13 @@ def with_adapter(model: Any, technique: Technique, lora: Lora, adalora: AdaLora,
 def continued(model: Any, adapter: Path, technique: Technique) -> Any:
     model = PeftModel.from_pretrained(model, adapter, is_trainable=True)
     if technique == "adalora" or is_adalora(model):
-        raise InputError("--init can't go on with AdaLoRA, whose schedule spans one run; train again from the base")
+        raise InputError(_NO_ADALORA_ONWARD)
     return model
 
 
 def continued_from_release(model: Any, start: StartingPoint, technique: Technique) -> Any:
     if technique == "adalora":
-        raise InputError("--init can't go on with AdaLoRA, whose schedule spans one run; train again from the base")
+        raise InputError(_NO_ADALORA_ONWARD)
     model = with_adapter(model, technique, start.lora, AdaLora(), 0)
     model.load_state_dict({name.removeprefix("body."): value for name, value in start.tensors.items()}, strict=False)
     return model

@@ -43,7 +43,8 @@ def _save_adapter(model: Any, out: Path) -> int:
 def train(arguments: argparse.Namespace, config: SftConfig, name: str, out: Path) -> Experiment | None:
     """None in every process but the first."""
     technique, options = arguments.peft, trainer_arguments(config, out)
-    if arguments.init and (arguments.init / MANIFEST).exists():
+    from_release = arguments.init and (arguments.init / MANIFEST).exists()
+    if from_release:
         check_start(arguments.init, "small_model", config)
     per_step = config.lessons_per_step * options.world_size
     most = arguments.max_steps and arguments.max_steps * per_step
@@ -63,7 +64,7 @@ def train(arguments: argparse.Namespace, config: SftConfig, name: str, out: Path
     nf4 = config.qlora if technique == "qlora" else None
     model = methods.load_model(config.base, dtype, layout.attention, nf4, config.revision)
     facts: dict[str, Any] = {"base_weights_mb": round(model.get_memory_footprint() / 2**20, 1)}
-    if arguments.init and (arguments.init / MANIFEST).exists():
+    if from_release:
         model = methods.continued_from_release(model, read_starting_point(arguments.init, "small_model"), technique)
     elif arguments.init:
         model = methods.continued(model, adapter_of(arguments.init), technique)
