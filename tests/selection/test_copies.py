@@ -50,6 +50,7 @@ def select(request, tools, **asked):
         ("query /srv/shared/mine/plan.txt", FOLDERS, "personal"),
         ("query c:\\users\\me\\plan.txt", FOLDERS, "personal"),
         ("run the query in my work folder", FOLDERS, "work"),
+        ("Lance la query sur le fichier /srv/shared/mine/plan.txt", FOLDERS, "personal"),
     ],
 )
 def test_the_request_says_which(request_, tools, server):
@@ -76,6 +77,8 @@ def test_the_request_says_which(request_, tools, server):
         ("Starte die query auf keinen Fall auf db-prod", DATABASES),
         ("db-prod ではなく検証用で query を実行して", DATABASES),
         ("Auf db-staging hat es geklappt, jetzt die query im Echtbetrieb starten", DATABASES),
+        ("Lance la query ailleurs que chez nous et jamais dans /srv/shared/plan.txt", FOLDERS),
+        ("Ejecuta la query pero no la hagas en /srv/shared/mine", FOLDERS),
     ],
 )
 def test_a_guess_never_looks_sure(request_, tools):

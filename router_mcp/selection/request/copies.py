@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from router_mcp.selection.inputs import Tool
 from router_mcp.selection.keywords import terms
-from router_mcp.selection.request.stance import Stance, is_a_place, stance, stance_in_any_language
+from router_mcp.selection.request.stance import Stance, is_a_place, is_beyond_the_rules, stance_in_any_language
 from router_mcp.selection.text import READ_CHARS, words
 
 # Two descriptions are of one tool if they share this much of their words, since some name their own server's folder.
@@ -198,7 +198,8 @@ def _by_path(request: str, cues: _Cues) -> Iterator[Stance]:
         # One copy's folder may lie inside another's.
         above = [folder for folder in cues.paths | cues.rival_paths if path.startswith(f"{folder}/")]
         if above and max(above, key=len) in cues.paths:
-            yield "refused" if stance(request, *found.span()) == "refused" else "wanted"
+            attitude = stance_in_any_language(request, *found.span())
+            yield attitude if attitude == "refused" or is_beyond_the_rules(request) else "wanted"
         elif not above and any(folder.startswith(path) for folder in cues.paths):
             yield "passing"
 

@@ -109,15 +109,24 @@ def stance(text: str, start: int, end: int, *, statements_count: bool = False) -
     return "passing" if _has_an_order(text) else "wanted"
 
 
+@lru_cache(maxsize=8)
+def _has_short_negation(text: str) -> bool:
+    return bool(_SHORT_NEGATION.search(text)) and detect(text) != "en"
+
+
+@lru_cache(maxsize=8)
+def is_beyond_the_rules(text: str) -> bool:
+    """They know English grammar, so in other languages they can't tell what a negation or a phrase applies to."""
+    has_several_phrases = len(_PHRASE_BREAK.split(text.rstrip(" .!?。").replace("、", "，"))) > 1
+    has_negation = _has_short_negation(text) or bool(_FOREIGN_NEGATION.search(text))
+    return has_negation or (has_several_phrases and detect(text) != "en")
+
+
 def stance_in_any_language(text: str, start: int, end: int) -> Stance:
-    """For where a mistake is costly. The rules know English grammar, so in other languages only plain cases count."""
+    """For where a mistake is costly: in other languages than English, only plain cases count."""
     found = stance(text, start, end)
-    is_foreign = detect(text) != "en"
-    has_short_negation = is_foreign and bool(_SHORT_NEGATION.search(text))
-    if found == "refused":
-        return "passing" if has_short_negation else found
-    has_several_phrases = is_foreign and len(_PHRASE_BREAK.split(text.rstrip(" .!?。").replace("、", "，"))) > 1
-    return "passing" if has_short_negation or has_several_phrases or _FOREIGN_NEGATION.search(text) else found
+    is_unclear = _has_short_negation(text) if found == "refused" else is_beyond_the_rules(text)
+    return "passing" if is_unclear else found
 
 
 def without_refusals(request: str) -> str:
