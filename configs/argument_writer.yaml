@@ -3,10 +3,13 @@ base: HuggingFaceTB/SmolLM2-360M-Instruct
 layout: plain
 records: [runs/arguments/train.jsonl]
 validation_records: [runs/arguments/validation.jsonl]
+# A lesson has cases of one tool, whose description is then read once.
+prefix_trees: true
+lesson_rows: 6
+lessons_per_step: 2
 lora: {rank: 16, alpha: 32}
-learning_rate: 4.0e-4
-epochs: 2
-lesson_rows: 8
-# All of the held-out cases.
-validation_lessons: 24
+frozen_layers: 12
+eight_bits: true
+learning_rate: 6.0e-4
+validation_lessons: 8
 save_steps: 20

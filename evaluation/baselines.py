@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from evaluation.llama_scoring import score_on_llama
+from evaluation.onnx_scoring import score_on_onnx
 from evaluation.processes import score_apart
 from evaluation.readers import Mode
 from evaluation.report import read_report
@@ -15,12 +15,11 @@ from evaluation.score import add_data_arguments, read_data
 from evaluation.shortlists import shortlisted
 from evaluation.tables import markdown, percent
 from router_mcp.errors import ModelError, run_command
-from router_mcp.release.backends import LLAMA, check_backend
 from router_mcp.state import write_atomically
 from training.config import CONFIGS, Section, read_config
 from training.methods import load_tokenizer
 
-TORCH = "torch"
+TORCH, ONNX = "torch", "onnx"
 
 
 class BaselinesConfig(Section):
@@ -30,17 +29,16 @@ class BaselinesConfig(Section):
 def baselines(arguments: argparse.Namespace, backend: str = TORCH) -> int:
     models = arguments.model or read_config(arguments.config, BaselinesConfig).models
     [suite] = read_data([arguments.data], arguments)
-    if backend == LLAMA:
-        check_backend(LLAMA, None)
+    if backend == ONNX:
         suite = shortlisted(suite, arguments.shortlist_base)
     table: list[list[object]] = [["model", "mode", "exact match %", "invalid %", "latency ms", "tokens/s", "peak MB"]]
     notes, devices = [], set()
     for model in models:
         out = arguments.out / re.sub(r"[^\w-]+", "_", model)
         try:
-            if backend == LLAMA:
+            if backend == ONNX:
                 # Apart from torch's reports, which a later run would take these for.
-                score_on_llama(model, suite, out := out / LLAMA)
+                score_on_onnx(model, suite, out := out / ONNX)
             else:
                 load_tokenizer(model)
                 for mode in get_args(Mode):
@@ -68,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--config", type=Path, default=CONFIGS / "baselines.yaml", metavar="FILE")
     parser.add_argument("--out", type=Path, default=Path("runs/baselines"), metavar="DIR")
     parser.add_argument(
-        "--backend", choices=(TORCH, LLAMA), default=TORCH, help=f"{LLAMA} runs in Q8_0, and resumes row by row"
+        "--backend", choices=(TORCH, ONNX), default=TORCH, help=f"{ONNX} runs in 8 bits, and resumes row by row"
     )
     add_data_arguments(parser)
     arguments = parser.parse_args(argv)

@@ -12,15 +12,25 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluation.grammars import Grammars
+from evaluation.onnx_reader import MOST_TOKENS, OnnxReader, shared_beginning
 from evaluation.resuming import digest, keep, read_kept
 from router_mcp.engines.chat import Completion, EndpointModel, Messages, Schema, UnusableReply, completion_of
+from router_mcp.engines.onnx import GRAPH
 from router_mcp.engines.threads import thread_count
 from router_mcp.errors import InputError, ModelError
 from router_mcp.release.backends import LLAMA, check_backend
 from router_mcp.selection.cache import Cache
+from router_mcp.selection.models.interface import Floats
 from router_mcp.selection.settings import Endpoint
 
-MODEL_HELP = "a model's, adapter's or run's folder, a GGUF file, a Hub id, or an OpenAI-compatible URL[#MODEL]"
+MODEL_HELP = (
+    "a model's, adapter's or run's folder, the --out of evaluation.quantise, a GGUF file, a Hub id, "
+    "or an OpenAI-compatible URL[#MODEL]"
+)
 API_KEY_VARIABLE = "ROUTER_MCP_API_KEY"
 # A CPU may take minutes over a long first prompt.
 ENDPOINT_TIMEOUT_SECONDS = 600
@@ -67,12 +77,21 @@ class RemoteModel(BatchModel):
             raise ModelError(f"the endpoint failed ({error}); {advice}") from error
 
 
-class TorchModel(BatchModel):
+class LocalModel(BatchModel):
+    """One whose logits are in reach. It does not read again what a text shares with the last one."""
+
+    tokenizer: Any
+
+    @abstractmethod
+    def next_logits(self, tokens: list[int], among: Sequence[int]) -> Floats: ...
+
+
+class TorchModel(LocalModel):
     """Runs on CUDA with bf16 if there is one, else on the CPU with fp32."""
 
     def __init__(self, base: str, adapter: Path | None, batch_size: int | None) -> None:
         import torch
-        from transformers import AutoModelForCausalLM, AutoTokenizer
+        from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
         cuda = torch.cuda.is_available()
         dtype = torch.bfloat16 if cuda and torch.cuda.is_bf16_supported() else torch.float32
@@ -96,7 +115,21 @@ class TorchModel(BatchModel):
         self.batch_size = batch_size or (64 if cuda else 4)
         stops = self.model.generation_config.eos_token_id
         self._stops = sorted({*(stops if isinstance(stops, list) else [stops]), self.tokenizer.eos_token_id} - {None})
-        self._grammar_tokenizer: Any = None
+        self._grammars = Grammars(self.tokenizer, self.model.get_output_embeddings().weight.shape[0], self._stops)
+        self._cache = DynamicCache()
+        self._read: list[int] = []
+
+    def next_logits(self, tokens: list[int], among: Sequence[int]) -> Floats:
+        import torch
+
+        kept = len(shared_beginning(self._read, tokens[:-1]))
+        with torch.inference_mode():
+            if kept < len(self._read):
+                self._cache.crop(kept - len(self._read))
+            new = torch.tensor([tokens[kept:]], device=self.model.device)
+            output = self.model(new, past_key_values=self._cache, use_cache=True, logits_to_keep=1)
+        self._read = tokens
+        return np.asarray(output.logits[0, -1, list(among)].float().cpu())
 
     def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]:
         inputs = self.tokenizer.apply_chat_template(
@@ -127,20 +160,8 @@ class TorchModel(BatchModel):
     def _constraint(self, schemas: Schemas, width: int) -> Any:
         """A logits processor that leaves each row only the tokens that its schema allows next."""
         import torch
-        from llguidance import LLMatcher, hf
 
-        size = self.model.get_output_embeddings().weight.shape[0]
-        self._grammar_tokenizer = self._grammar_tokenizer or hf.from_tokenizer(self.tokenizer, size, self._stops)
-        # Free whitespace would let a small model fill its whole budget with line breaks.
-        style = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
-        grammars = {
-            row: LLMatcher.grammar_from_json_schema(json.dumps(schema), overrides=style)  # type: ignore[arg-type]
-            for row, schema in enumerate(schemas)
-            if schema
-        }
-        matchers = {row: LLMatcher(self._grammar_tokenizer, each, log_level=0) for row, each in grammars.items()}
-        if refused := next((matcher for matcher in matchers.values() if matcher.is_error()), None):
-            raise InputError(f"can't decode under this schema: {refused.get_error().splitlines()[0]}")
+        matchers = {row: self._grammars.matcher(schema) for row, schema in enumerate(schemas) if schema}
 
         def constrain(tokens: Any, scores: Any) -> Any:
             for row, matcher in list(matchers.items()):
@@ -149,11 +170,48 @@ class TorchModel(BatchModel):
                         del matchers[row]
                         continue
                     matcher.consume_token(last)
-                allowed = torch.frombuffer(bytearray(matcher.compute_logit_bias()), dtype=torch.uint8)[:size]
-                scores[row].masked_fill_(allowed.to(scores.device) == 0, -torch.inf)
+                scores[row].masked_fill_(
+                    torch.from_numpy(~self._grammars.allowed(matcher)).to(scores.device), -torch.inf
+                )
             return scores
 
         return constrain
+
+
+class OnnxModel(LocalModel):
+    """On the router's own runtime, in 8 bits."""
+
+    def __init__(self, folder: Path) -> None:
+        from transformers import AutoConfig
+
+        from training.layouts import Plain
+        from training.methods import load_tokenizer
+
+        self.tokenizer, self._reader = load_tokenizer(str(folder)), OnnxReader(folder)
+        self._layout = Plain(self.tokenizer, MOST_TOKENS)
+        self._stops = sorted({self._layout.end, self.tokenizer.eos_token_id})
+        self._grammars = Grammars(self.tokenizer, AutoConfig.from_pretrained(folder).vocab_size, self._stops)
+
+    def next_logits(self, tokens: list[int], among: Sequence[int]) -> Floats:
+        return self._reader.next_logits(tokens, among)
+
+    def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]:
+        prompt, matcher = self._layout.prompt(batch[0]), schemas[0] and self._grammars.matcher(schemas[0])
+        reply: list[int] = []
+        while len(reply) < max_tokens and not (reply and reply[-1] in self._stops):
+            if not matcher:
+                reply.append(int(self._reader.next_logits(prompt + reply).argmax()))
+                continue
+            # What the schema forces, such as a key, is read in one pass with the next choice.
+            new = matcher.compute_ff_tokens() or [self._best(prompt + reply, self._grammars.allowed(matcher))]
+            matcher.consume_tokens(new)
+            reply = [*reply, *new][:max_tokens]
+        return [Completion(self.tokenizer.decode(reply, skip_special_tokens=True).strip(), len(prompt), len(reply))]
+
+    def _best(self, tokens: list[int], allowed: NDArray[np.bool_]) -> int:
+        if allowed.sum() == 1:
+            return int(allowed.argmax())
+        return int(np.where(allowed, self._reader.next_logits(tokens), -np.inf).argmax())
 
 
 class GgufModel(BatchModel):
@@ -221,6 +279,14 @@ def _base_of(adapter: Path) -> str:
         raise InputError(f"{adapter / _ADAPTER_CONFIG} names no base model; give the base and the adapter") from error
 
 
+def open_torch_model(model: str, adapter: Path | None = None, batch_size: int | None = None) -> TorchModel:
+    if adapter is None and (own := _adapter_in(Path(model))):
+        return TorchModel(_base_of(own), own, batch_size)
+    if adapter is not None and not _adapter_in(adapter):
+        raise InputError(f"{adapter} has no {_ADAPTER_CONFIG}; give a PEFT adapter or the --out folder of a run")
+    return TorchModel(model, adapter and _adapter_in(adapter), batch_size)
+
+
 def open_chat_model(model: str | Path, adapter: Path | None = None, *, batch_size: int | None = None) -> BatchModel:
     """Open a model folder, a Hub id, or an endpoint written as `URL` or `URL#MODEL`.
 
@@ -238,8 +304,6 @@ def open_chat_model(model: str | Path, adapter: Path | None = None, *, batch_siz
         return RemoteModel(endpoint, batch_size or 1)
     if model.endswith(".gguf") and not adapter:
         return GgufModel(model)
-    if adapter is None and (own := _adapter_in(Path(model))):
-        return TorchModel(_base_of(own), own, batch_size)
-    if adapter is not None and not _adapter_in(adapter):
-        raise InputError(f"{adapter} has no {_ADAPTER_CONFIG}; give a PEFT adapter or the --out folder of a run")
-    return TorchModel(model, adapter and _adapter_in(adapter), batch_size)
+    if Path(model, GRAPH).is_file() and not adapter:
+        return OnnxModel(Path(model))
+    return open_torch_model(model, adapter, batch_size)

@@ -15,10 +15,12 @@ from data.installations import installations
 from data.metrics import Figures, Prediction, by_group
 from data.mix import Mix, load_mix
 from data.offers import offers, with_opaque_names
-from evaluation.escalation import escalation_table
+from evaluation.chat_models import open_chat_model
+from evaluation.escalation import escalation_to
 from evaluation.peers import fastmcp_predictions
 from evaluation.tables import markdown
 from router_mcp import Fallback, Router, Selection, Settings
+from router_mcp.engines.chat import ChatModel, EndpointModel
 from router_mcp.errors import run_command
 from router_mcp.selection.calibration import completed
 from router_mcp.selection.decision import decide
@@ -92,9 +94,13 @@ def save(out: Path, predictions: dict[str, list[Prediction]], results: dict[str,
     write_atomically(out / "summary.json", json.dumps(summary, indent=2) + "\n", mode=0o644)
 
 
+def _open_fallback(model: str, name: str) -> ChatModel:
+    return EndpointModel(Fallback(url=model, model=name)) if "://" in model else open_chat_model(model)
+
+
 def evaluate(arguments: argparse.Namespace) -> None:
     settings = Settings(caution=arguments.caution, always_read=arguments.always_read)
-    fallback = arguments.fallback and Fallback(url=arguments.fallback, model=arguments.fallback_model)
+    fallback = arguments.fallback and _open_fallback(arguments.fallback, arguments.fallback_model)
     suites = [read_suite(path) for path in arguments.suites]
     suites = suites or [installations(load_mix(Mix(), None, {"en", "zh"}).validation)]
     router = Router.load(arguments.model)
@@ -116,7 +122,7 @@ def evaluate(arguments: argparse.Namespace) -> None:
             save(arguments.out / suite.name, predictions, results)
             write_report(arguments.out / suite.name / "joined", suite, predictions["joined"], {})
         if fallback:
-            print(f"{markdown(escalation_table(answers['joined'], fallback))}\n")
+            print(f"{markdown(escalation_to(fallback, answers['joined'], Fallback.below))}\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -129,7 +135,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--opaque-names", action="store_true", help="give random names to the tools that have a real description")
     add("--no-peers", action="store_true", help="leave out FastMCP")
     add("--plain-encoder", metavar="ID", help="also score this sentence encoder, as downloaded")
-    add("--fallback", metavar="URL", help="also report what this OpenAI-compatible endpoint adds")
+    add("--fallback", metavar="MODEL", help="also report what this adds: an OpenAI-compatible URL, or a local model")
     add("--fallback-model", default="default", metavar="NAME")
     add("--out", type=Path, metavar="DIR", help="write each suite's predictions, figures and plots here")
     arguments = parser.parse_args(argv)

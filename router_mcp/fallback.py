@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from router_mcp.engines.chat import EndpointModel, UnusableReply, quoted, unfenced
+from router_mcp.engines.chat import ChatModel, EndpointModel, UnusableReply, quoted, unfenced
 from router_mcp.selection.decision import with_note
 from router_mcp.selection.inputs import NONE, Turn
 from router_mcp.selection.result import Selection, shorten
@@ -18,14 +18,14 @@ _ROLE = (
 )
 
 
-def _ask(fallback: Fallback, request: str, history: Sequence[Turn], first: Selection) -> object:
+def _ask(model: ChatModel, request: str, history: Sequence[Turn], first: Selection) -> object:
     tools = [f"{quoted(clean(c.name))}: {quoted(clean(shorten(c.tool.description)))}" for c in first.candidates]
     earlier = [f"Earlier: {quoted(text)}"] if (text := history_text(history)) else []
     question = "\n".join(["Tools:", *tools, *earlier, f"Request: {quoted(request_text(request))}"])
     names = [*(candidate.name for candidate in first.candidates), NONE]
     schema = {"type": "object", "properties": {"tool": {"type": "string", "enum": names}}, "required": ["tool"]}
     messages = [{"role": "system", "content": _ROLE}, {"role": "user", "content": question}]
-    reply = EndpointModel(fallback).complete(messages, MAX_REPLY_TOKENS, {**schema, "additionalProperties": False}).text
+    reply = model.complete(messages, MAX_REPLY_TOKENS, {**schema, "additionalProperties": False}).text
     reply = unfenced(reply)
     try:
         # Some servers ignore the response format, and their models answer with a bare name.
@@ -36,8 +36,12 @@ def _ask(fallback: Fallback, request: str, history: Sequence[Turn], first: Selec
 
 def second_opinion(fallback: Fallback, request: str, history: Sequence[Turn], first: Selection) -> Selection:
     """The fallback's answer if it is a candidate or `none`, else the first. Confidences stay the router's own."""
+    return opinion_of(EndpointModel(fallback), request, history, first)
+
+
+def opinion_of(model: ChatModel, request: str, history: Sequence[Turn], first: Selection) -> Selection:
     try:
-        answer = _ask(fallback, request, history, first)
+        answer = _ask(model, request, history, first)
         if answer == NONE:
             rest = max(1 - sum(candidate.confidence for candidate in first.candidates), 0)
             return replace(first, selected_tool=NONE, status="none", confidence=rest, decided_by="fallback")

@@ -47,6 +47,15 @@ def tiny_hub(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def quantised_llama(tiny_hub):
+    from evaluation import quantise
+
+    out = tiny_hub.folder / "quantised"
+    assert quantise.main([str(tiny_hub.base("llama")), "--out", str(out)]) == 0
+    return out
+
+
+@pytest.fixture(scope="session")
 def tiny(tiny_hub, run_module):
     folder, env = tiny_hub.folder, tiny_hub.env
 

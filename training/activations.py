@@ -17,6 +17,20 @@ SAMPLE_SERVERS = 24
 MEASURED = ("q_proj", "o_proj", "gate_proj", "down_proj")
 
 
+def measure_inputs(model: Any, skipped_tokens: int) -> dict[str, np.ndarray]:
+    """The model's next pass fills the result."""
+    statistics = {}
+
+    def measure(name: str, module: Any, inputs: tuple[torch.Tensor]) -> None:
+        values = inputs[0][0, skipped_tokens:]
+        statistics[f"{name}.weight.input"] = torch.stack([values.mean(dim=0), values.std(dim=0)]).numpy()
+
+    for name, module in model.named_modules():
+        if name.endswith(MEASURED):
+            module.register_forward_pre_hook(partial(measure, name))
+    return statistics
+
+
 @torch.no_grad()
 def input_statistics(base: str, adapter: Path) -> dict[str, np.ndarray]:
     model, prompt = load_block_model(base)
@@ -26,15 +40,7 @@ def input_statistics(base: str, adapter: Path) -> dict[str, np.ndarray]:
         if rows := [row for row in server.rows if row.lang == "en"]:
             shortlist = tuple(server.tools.values())[:3]
             decisions += [Decision(row.request, row.history, shortlist, ()) for row in (rows[0], rows[len(rows) // 2])]
-    statistics = {}
-
-    def measure(name: str, module: Any, inputs: tuple[torch.Tensor]) -> None:
-        # The prefix is left out: the first token's activations are hundreds of times larger than any other's.
-        values = inputs[0][0, len(prompt.prefix) :]
-        statistics[f"{name}.weight.input"] = torch.stack([values.mean(dim=0), values.std(dim=0)]).numpy()
-
-    for name, module in model.named_modules():
-        if name.endswith(MEASURED):
-            module.register_forward_pre_hook(partial(measure, name))
+    # The prefix is left out: the first token's activations are hundreds of times larger than any other's.
+    statistics = measure_inputs(model, len(prompt.prefix))
     read_pack(model, model.get_output_embeddings().weight, prompt, pack(prompt, decisions))
     return statistics

@@ -30,6 +30,7 @@ from training.loop import device, on_gpu
 from training.methods import AdaLora, Quantisation
 from training.runs import Rows, rows_of
 from training.steady_lessons import lessons_by_tool, varied_once
+from training.trees import tree_lessons
 
 
 class SftConfig(RunConfig):
@@ -39,6 +40,8 @@ class SftConfig(RunConfig):
     # Chat records to train and validate on, instead of `data`.
     records: tuple[Path, ...] = ()
     validation_records: tuple[Path, ...] = ()
+    # Records that begin alike go into one lesson, which reads their beginning once.
+    prefix_trees: bool = False
     max_tokens: int = Field(default=4_096, gt=0)
     lesson_rows: int = Field(default=48, gt=0)
     lesson_tools: int = Field(default=14, gt=0)
@@ -83,11 +86,16 @@ def lessons_of(servers: Sequence[Server], config: SftConfig, epochs: int) -> lis
     return [lesson for lessons in passes for lesson in lessons if lesson.tools]
 
 
+def _shuffled_lessons(chats: Sequence[Chat], size: int, chance: random.Random) -> list[list[Chat]]:
+    shuffled = chance.sample(chats, len(chats))
+    return [shuffled[at : at + size] for at in range(0, len(shuffled), size)]
+
+
 def _of_chats(paths: Sequence[Path], config: SftConfig, epochs: int, most: int | None) -> Portion:
     chats = [chat for path in paths for chat in read_chats(path)]
     chance, size = random.Random(config.seed), config.lesson_rows
-    passes = [chance.sample(chats, len(chats)) for _ in range(epochs)]
-    lessons: list[list[Chat]] = [each[at : at + size] for each in passes for at in range(0, len(each), size)][:most]
+    one_pass = tree_lessons if config.prefix_trees else _shuffled_lessons
+    lessons = [lesson for _ in range(epochs) for lesson in one_pass(chats, size, chance)][:most]
     rows = [("records", json.dumps(chat.messages), chat.answer) for chat in chats]
     return Portion(rows, len(lessons), lambda: lessons.__getitem__)
 
@@ -98,6 +106,8 @@ def make_course(
     """Training and validation. `most` limits the lessons of each. What the encoder has read may be kept in `states`."""
     if config.only_unsure and not encoder:
         raise InputError("`only_unsure` needs the encoder that is to be unsure; give --encoder DIR, or `bundled`")
+    if config.prefix_trees and not config.records:
+        raise InputError("`prefix_trees` is for chat records; set `records`, or remove it")
     most_held_out = min(config.validation_lessons, most or config.validation_lessons)
     if config.records:
         if config.layout != "plain":

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -130,10 +130,18 @@ def _band(segments: list[Segment]) -> Segment:
     return Segment(_padded([segment.queries for segment in segments]), keys, sees)
 
 
+class Banded(Protocol):
+    @property
+    def bands(self) -> list[Segment]: ...
+
+    @property
+    def places(self) -> NDArray[np.int64]: ...
+
+
 class Bands:
     """A pack's bands on the model's device, shared by all layers."""
 
-    def __init__(self, packed: Pack, device: torch.device) -> None:
+    def __init__(self, packed: Banded, device: torch.device) -> None:
         self.places = torch.from_numpy(packed.places).to(device)
         self.bands = [[torch.from_numpy(a).to(device) for a in (b.queries, b.keys, b.sees)] for b in packed.bands]
         self._masks: list[Tensor] = []

@@ -28,6 +28,7 @@ from training.runs import ADAPTER, ADAPTER_WEIGHTS, adapter_of, start_run
 from training.starting_points import read_starting_point
 from training.tracking import Tracker, current_commit
 from training.trainer import Trainer, last_checkpoint, trainer_arguments
+from training.trees import Trees, refuse_sliding_window
 
 
 def _save_adapter(model: Any, out: Path) -> int:
@@ -57,12 +58,15 @@ def train(arguments: argparse.Namespace, config: SftConfig, name: str, out: Path
 
     torch.manual_seed(config.seed)
     tokenizer = methods.load_tokenizer(config.base, config.revision)
-    layout: Layout = Blocks(tokenizer) if config.layout == "blocks" else Plain(tokenizer, config.max_tokens)
+    plain = Trees if config.prefix_trees else Plain
+    layout: Layout = Blocks(tokenizer) if config.layout == "blocks" else plain(tokenizer, config.max_tokens)
     parts = [(part.open(), part.lessons) for part in (taught, held_out)]
     layout.check(example for examples, count in parts for at in range(count) for example in examples(at))
     dtype = torch.bfloat16 if fast_bfloat16() else torch.float32
     nf4 = config.qlora if technique == "qlora" else None
     model = methods.load_model(config.base, dtype, layout.attention, nf4, config.revision)
+    if config.prefix_trees:
+        refuse_sliding_window(model)
     facts: dict[str, Any] = {"base_weights_mb": round(model.get_memory_footprint() / 2**20, 1)}
     if from_release:
         model = methods.continued_from_release(model, read_starting_point(arguments.init, "small_model"), technique)

@@ -11,8 +11,9 @@ from evaluation.arena.prompt import messages
 from evaluation.arena.public import Knowledge, View, accepts, by_literal_words, forced
 from evaluation.arena.tasks import LITERAL
 from evaluation.arena.understanding.decoding import Chooser, chooser
-from evaluation.arena.understanding.dialogue import call_text, conversation
-from evaluation.arena.understanding.legal import guarded_calls, legal_calls
+from evaluation.arena.understanding.dialogue import by_text, conversation
+from evaluation.arena.understanding.guard import guarded_calls
+from evaluation.arena.understanding.legal import legal_calls
 from evaluation.arena.world import World
 from evaluation.chat_models import BatchModel
 from router_mcp.engines.chat import Completion
@@ -87,7 +88,7 @@ class _Asker:
         return [(_written(reply.text), reply) for reply in replies]
 
     def _chosen(self, views: Sequence[View], offer: Offer) -> list[tuple[Call | None, Completion]]:
-        offers = [{call_text(call): call for call in offer(view)} for view in views]
+        offers = [by_text(view, offer(view)) for view in views]
         replies = self._choose(list(map(conversation, views)), [list(calls) for calls in offers])
         return [(calls.get(reply.text), reply) for calls, reply in zip(offers, replies, strict=True)]
 

@@ -15,7 +15,7 @@ from evaluation.arena.episodes import Episode, play, replay
 from evaluation.arena.grading import oracle_calls
 from evaluation.arena.oracle import oracle_call
 from evaluation.arena.prompt import messages
-from evaluation.arena.public import View
+from evaluation.arena.public import Knowledge, View
 from evaluation.arena.task_sets import TASK_SETS, add_task_set_flag, task_set_in
 from evaluation.arena.tasks import LITERAL, Task, tasks_of
 from evaluation.arena.understanding.decoding import at_once
@@ -43,7 +43,7 @@ def records_along(task: Task, calls: Iterable[Call | None]) -> Iterator[tuple[Ch
         if task.task_set == LITERAL:
             yield Chat(messages(view), str(right), task.id), call != right
         else:
-            yield Chat(conversation(view), call_text(right), task.id), call != right
+            yield Chat(conversation(view), call_text(right, Knowledge.of(view).labels), task.id), call != right
         world.step(call)
 
 

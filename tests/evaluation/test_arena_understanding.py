@@ -17,21 +17,23 @@ from evaluation.arena.public import View, accepts
 from evaluation.arena.task_sets import find_task
 from evaluation.arena.tasks import SIZES
 from evaluation.arena.tasks import tasks_of as literal_tasks_of
-from evaluation.arena.understanding import train
 from evaluation.arena.understanding.decoding import TreeDecoder, schema_of
-from evaluation.arena.understanding.dialogue import call_text, conversation
-from evaluation.arena.understanding.legal import guarded_calls, legal_calls
-from evaluation.arena.understanding.numbers import spelt
+from evaluation.arena.understanding.dialogue import by_text, call_text, conversation
+from evaluation.arena.understanding.guard import guarded_calls
+from evaluation.arena.understanding.legal import legal_calls
+from evaluation.arena.understanding.numbers import numbers_in, spelt
 from evaluation.arena.understanding.phrases import PHRASES, THINGS
 from evaluation.arena.understanding.tasks import DEMANDS, TASKS_A_SET_OF_NAMES, tasks_of
-from evaluation.arena.understanding.trees import Trees, tree_lessons
 from evaluation.arena.wording import DOMAINS
 from evaluation.arena.world import World
 from evaluation.chat_models import BatchModel, open_chat_model
 from router_mcp import InputError
 from router_mcp.engines.chat import Completion
 from router_mcp.proposals.calls import Call
+from training import sft
 from training.layouts import Plain
+from training.methods import load_model
+from training.trees import Trees, tree_lessons
 
 SET = ["--task-set", "understanding"]
 
@@ -46,6 +48,10 @@ def target_of(task):
 
 def write_of(task, value):
     return Call(task.name_of(target_of(task).domain), {"device": task.target, "value": value})
+
+
+def text_of(task, call):
+    return call_text(call, {device.id: device.label for device in task.devices})
 
 
 def along(task):
@@ -88,6 +94,12 @@ def test_numbers_are_spelt_in_both_languages():
     numbers = (10, 15, 40, 73)
     assert [spelt(number, "en") for number in numbers] == ["ten", "fifteen", "forty", "seventy-three"]
     assert [spelt(number, "zh") for number in numbers] == ["十", "十五", "四十", "七十三"]
+    for number in range(10, 100):
+        assert numbers_in(f"Often {spelt(number, 'en').title()}, 或{spelt(number, 'zh')}吧, not 7") == [
+            number,
+            number,
+            7,
+        ]
 
 
 def test_no_two_splits_share_a_name_a_thing_or_a_phrase():
@@ -177,12 +189,33 @@ def test_the_guard_keeps_the_right_call_and_drops_writes_that_come_too_soon():
             calls.append(right)
 
 
+def test_the_guard_keeps_the_right_call_in_every_kind_of_task():
+    assert all(right in guarded_calls(view) for task in tasks_of("dev")[10:] for view, right in along(task))
+
+
+def test_the_guard_drops_invented_values_repeats_and_refusals_without_a_reason():
+    view, _ = list(along(task := task_of("plain")))[2]
+    view, value = replace(view, instruction="Eleven, or 3."), target_of(task).value
+    guarded = guarded_calls(view)
+    written = {call.arguments["value"] for call in guarded if view.action_of(call) in DOMAINS}
+    assert written == {11, 3, value - 11, value + 11, value - 3, value + 3}
+    assert {view.action_of(call) for call in guarded} == {target_of(task).domain, "inspect", "clarify", "finish"}
+    assert view.call("inspect", device=task.target) not in guarded
+
+
+def test_a_model_sees_and_writes_a_devices_label_and_the_call_gets_its_id():
+    view, write = list(along(task := task_of("plain")))[2]
+    words = set(re.findall(r"\w+", json.dumps(conversation(view), ensure_ascii=False)))
+    assert not words & {device.id for device in task.devices}
+    assert by_text(view, legal_calls(view))[f"{write.name} {target_of(task).label} {task.value}"] == write
+
+
 def test_the_schema_fits_the_legal_calls_and_no_other():
     view, right = list(along(task := task_of("plain")))[2]
-    pattern = re.compile(schema_of(texts := [call_text(call) for call in legal_calls(view)])["pattern"])
+    pattern = re.compile(schema_of(texts := list(by_text(view, legal_calls(view))))["pattern"])
     others = [write_of(task, 101), view.call("inspect", device="zzz"), view.call("poll", operation="op1")]
     assert all(map(pattern.search, texts))
-    assert not any(map(pattern.search, [*map(call_text, others), f"{call_text(right)} 1", right.name]))
+    assert not any(map(pattern.search, [*by_text(view, others), f"{text_of(task, right)} 1", right.name]))
 
 
 class Recalling(BatchModel):
@@ -191,8 +224,8 @@ class Recalling(BatchModel):
     batch_size = 4
 
     def __init__(self, tasks, always=None):
-        steps = (step for task in tasks for step in along(task))
-        self._answers = {json.dumps(conversation(view)): always or call_text(right) for view, right in steps}
+        steps = ((view, text_of(task, right)) for task in tasks for view, right in along(task))
+        self._answers = {json.dumps(conversation(view)): always or right for view, right in steps}
         self.schemas = []
 
     def _complete_batch(self, batch, max_tokens, schemas):
@@ -215,7 +248,7 @@ def test_only_a_guarded_planner_is_kept_from_writing_blind():
     world = World(task := task_of("plain"))
     world.step(oracle_call(world))
     write = write_of(task, task.value)
-    rash = Recalling([task], call_text(write))
+    rash = Recalling([task], text_of(task, write))
     assert [with_models(name, rash, None)([world])[0].call for name in ("direct", "compound")] == [write, None]
     with pytest.raises(InputError, match="one set at a time"):
         with_models("direct", rash, None)([world, World(literal_tasks_of("dev")[0])])
@@ -257,12 +290,15 @@ def llama_model(tiny_hub):
 
 def test_a_tree_is_read_once_with_the_loss_and_gradients_of_its_records_alone(llama_model):
     first, second = (repair.oracle_records([task]) for task in tasks_of("train")[:2])
-    chats, model = [*first[:3], second[1], replace(second[1], answer="another answer")], llama_model.model
+    chats = [*first[:3], second[1], second[1], replace(second[1], answer="another answer")]
 
     def learn(layout):
-        loss, hits = layout.loss(model, model.get_output_embeddings().weight, batch := layout.batch(chats))
+        model = load_model(llama_model.model.name_or_path, torch.float32, layout.attention)
+        read = []
+        model.get_input_embeddings().register_forward_pre_hook(lambda _, inputs: read.append(inputs[0].numel()))
+        loss, hits = layout.loss(model, model.get_output_embeddings().weight, layout.batch(chats))
         assert len(hits["accuracy"]) == len(chats)
-        return batch["input_ids"].numel(), (loss, *torch.autograd.grad(loss, list(model.parameters())))
+        return sum(read), (loss, *torch.autograd.grad(loss, list(model.parameters())))
 
     (together, shared), (apart, alone) = (learn(layout(llama_model.tokenizer, 1000)) for layout in (Trees, Plain))
     assert together < apart / 3
@@ -282,7 +318,7 @@ def test_the_decoder_is_greedy_among_the_legal_calls_and_reads_an_episode_once(l
         return next(iter(answers))
 
     views = [view for view, _ in along(task_of("plain"))]
-    asked = [(conversation(view), [call_text(call) for call in legal_calls(view)[::20]]) for view in views]
+    asked = [(conversation(view), list(by_text(view, legal_calls(view)[::20]))) for view in views]
     read = []
     with model.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0].numel())):
         replies = [decoder.choose(*each) for each in asked]
@@ -296,14 +332,15 @@ def test_the_decoder_is_greedy_among_the_legal_calls_and_reads_an_episode_once(l
 def test_a_model_is_trained_repaired_and_plays_only_legal_calls(tiny_hub, tmp_path):
     records, config, first, second = (str(tmp_path / name) for name in ("records.jsonl", "run.yaml", "first", "second"))
     settings = {"base": str(tiny_hub.base("llama")), "records": [records], "learning_rate": 0.01, "lesson_rows": 2}
+    settings |= {"layout": "plain", "prefix_trees": True, "eight_bits": True, "frozen_layers": 1}
     (tmp_path / "run.yaml").write_text(json.dumps(settings))
     assert repair.main([*SET, "--skip", "8", "--tasks", "1", "--out", records]) == 0
     assert [chat.answer for chat in read_chats(tmp_path / "records.jsonl")] == [
-        call_text(call) for call in oracle_calls(tasks_of("train")[8])
+        text_of(tasks_of("train")[8], call) for call in oracle_calls(tasks_of("train")[8])
     ]
-    assert train.main(["--config", config, "--max-steps", "2", "--out", first]) == 0
-    assert train.main(["--config", config, "--max-steps", "2", "--out", first]) == 0
-    assert train.main(["--config", config, "--max-steps", "1", "--init", first, "--out", second]) == 0
+    assert sft.main(["--config", config, "--max-steps", "2", "--out", first]) == 0
+    assert sft.main(["--config", config, "--max-steps", "2", "--out", first]) == 0
+    assert sft.main(["--config", config, "--max-steps", "1", "--init", first, "--out", second]) == 0
     assert arena.main([*SET, "--agent", "direct", "--planner", second, "--tasks", "1", "--out", str(tmp_path)]) == 0
     [episode], world = replay(tmp_path), World(tasks_of("dev")[0])
     for move in episode.moves:
@@ -312,8 +349,10 @@ def test_a_model_is_trained_repaired_and_plays_only_legal_calls(tiny_hub, tmp_pa
 
 
 def test_bad_input_gets_a_clear_error(tmp_path, capsys):
-    (config := tmp_path / "run.yaml").write_text(json.dumps({"base": "any", "learning_rate": 0.01}))
-    assert train.main(["--config", str(config), "--out", str(tmp_path / "run")]) == 2
-    assert "gives no records" in capsys.readouterr().err
+    (config := tmp_path / "run.yaml").write_text(
+        json.dumps({"base": "any", "learning_rate": 0.01, "prefix_trees": True})
+    )
+    assert sft.main(["--config", str(config), "--out", str(tmp_path / "run")]) == 2
+    assert "is for chat records" in capsys.readouterr().err
     assert repair.main([*SET, "--skip", "1500", "--out", str(tmp_path / "records.jsonl")]) == 2
     assert "--skip must be from 0 to 1499" in capsys.readouterr().err

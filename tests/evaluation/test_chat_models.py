@@ -1,7 +1,9 @@
 import json
 
+import numpy as np
 import pytest
 
+from evaluation import quantise
 from evaluation.chat_models import RecordedModel, open_chat_model
 from router_mcp import InputError, ModelError
 
@@ -44,10 +46,23 @@ def test_an_adapter_is_applied_however_it_is_named(tiny):
     assert plain not in adapted
 
 
-def test_even_a_random_model_keeps_to_a_schema(tiny):
+def test_a_quantised_run_has_its_adapter_and_forgets_what_a_text_does_not_share(tiny, tmp_path, capsys):
+    arguments = [str(tiny / "run"), "--out", str(tmp_path / "run")]
+    assert [quantise.main(arguments), quantise.main(arguments)] == [0, 2]
+    assert "exists; give another --out" in capsys.readouterr().err
+    quantised, adapted, plain = map(open_chat_model, (tmp_path / "run", tiny / "run", tiny / "base"))
+    long, among = list(range(100, 700)), range(1_000)
+    for tokens in (long, [*long, 7], [*long[:20], 8, 9], long[:20], [5]):
+        expected = adapted.next_logits(tokens, among)
+        ours, without = (np.abs(each.next_logits(tokens, among) - expected).mean() for each in (quantised, plain))
+        assert ours < without / 4
+
+
+@pytest.mark.parametrize("in_eight_bits", [False, True])
+def test_even_a_random_model_keeps_to_a_schema(tiny, quantised_llama, in_eight_bits):
     properties = {"room": {"enum": ["客厅", "卧室"]}, "level": {"type": "integer", "minimum": 3, "maximum": 5}}
     schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
-    model = open_chat_model(tiny / "base")
+    model = open_chat_model(quantised_llama if in_eight_bits else tiny / "base")
     bound, free = model.complete_all(CONVERSATIONS, 40, [schema, None])
     assert json.loads(bound.text)["room"] in ("客厅", "卧室")
     assert json.loads(bound.text)["level"] in (3, 4, 5)

@@ -68,3 +68,13 @@ def test_only_a_sure_answer_on_the_other_copy_is_a_wrong_copy():
     answers = [("b_get", True), ("b_get", False), ("b_put", True), ("a_get", True)]
     predictions = [Prediction(row, selected, (), is_sure=sure) for selected, sure in answers]
     assert wrong_copies(Suite("copies", tools, (row,)), predictions) == 1
+
+
+def test_a_local_model_is_scored_as_the_fallback(run_module, model_folder, quantised_llama, tmp_path):
+    # Nothing in the request tells the two tools apart, so the router is unsure.
+    twins = [{"name": f"forecast_{letter}", "description": "The weather forecast."} for letter in "ab"]
+    row = {"user_request": "weather in Oslo", "answer": "forecast_a", "available_tools": twins}
+    (file := tmp_path / "mine.jsonl").write_text(json.dumps(row))
+    printed = run_module("evaluation.run", file, "--model", model_folder, "--no-peers", "--fallback", quantised_llama)
+    assert "| 0.00 | 0 | 0 |" in printed.stdout
+    assert "| 0.60 | 100 | 0 |" in printed.stdout

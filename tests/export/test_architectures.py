@@ -24,6 +24,8 @@ FAMILIES = {
     "llama": {"rope_parameters": {**LLAMA_3, "low_freq_factor": 1.0, "high_freq_factor": 4.0}},
     "qwen2": {"tie_word_embeddings": True},
     "qwen3": {"head_dim": 32},
+    # Every fourth layer has no RoPE.
+    "smollm3": {"num_hidden_layers": 4, "pad_token_id": 0},
 }
 TOOLS = (Tool("list_issues", "List issues."), Tool("list", "List everything. " * 9), Tool("list", "The same label."))
 DECISION = Decision("and the open ones?", (Turn("user", "hello"),), TOOLS, ())
@@ -37,7 +39,7 @@ def family(request, tiny_hub, tmp_path_factory):
     size |= {"num_key_value_heads": 2, "vocab_size": len(tokenizer) + 8, "bos_token_id": 1, "eos_token_id": 2}
     torch.manual_seed(0)
     model = hf.AutoModelForCausalLM.from_config(
-        hf.AutoConfig.for_model(request.param, **size, **FAMILIES[request.param])
+        hf.AutoConfig.for_model(request.param, **size | FAMILIES[request.param])
     )
     for name, weight in model.named_parameters():
         torch.nn.init.normal_(weight, mean="norm" in name, std=0.15)

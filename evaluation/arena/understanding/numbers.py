@@ -1,5 +1,8 @@
 """Numbers from 1 to 99, spelt out."""
 
+import re
+from functools import cache
+
 _SMALL = (
     "zero one two three four five six seven eight nine "
     "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -18,3 +21,17 @@ def spelt(number: int, lang: str) -> str:
     if number < len(small):
         return small[number]
     return _TENS.split()[tens] + (f"-{small[ones]}" if ones else "")
+
+
+@cache
+def _spellings() -> dict[str, int]:
+    """The longest first, so that "seventy-four" is not read as two numbers."""
+    spellings = {spelt(number, lang): number for number in range(10, 100) for lang in ("en", "zh")}
+    return dict(sorted(spellings.items(), key=lambda pair: -len(pair[0])))
+
+
+def numbers_in(text: str) -> list[int]:
+    """Those in digits, and those that `spelt` writes."""
+    words = "|".join(_spellings())
+    found = re.findall(rf"\d+|(?<![a-z])(?:{words})(?![a-z])", text.casefold())
+    return [_spellings().get(each) or int(each) for each in found]

@@ -1,4 +1,4 @@
-"""What the writers of decoders need to know from a Llama's or a Qwen's config.json."""
+"""What the writers of decoders need to know from a Llama's, a Qwen's or SmolLM3's config.json."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from router_mcp.errors import ModelError
 from router_mcp.selection.models.interface import Floats
 
-FAMILIES = ("llama", "qwen2", "qwen3")
+FAMILIES = ("llama", "qwen2", "qwen3", "smollm3")
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,12 @@ class Architecture:
     context: int
     tied: bool
     rope: dict[str, Any]
+    layers_without_rope: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, config: dict[str, Any]) -> "Architecture":
         if (family := config.get("model_type")) not in FAMILIES:
-            raise ModelError(f"a {family!r} model can't be exported; train on a Llama, a Qwen2 or a Qwen3")
+            raise ModelError(f"a {family!r} model can't be exported; train on a Llama, a Qwen2, a Qwen3 or SmolLM3")
         # transformers 5 keeps in one object what older versions keep in two places.
         rope = {"rope_theta": config.get("rope_theta", 10_000.0)}
         rope |= config.get("rope_parameters") or config.get("rope_scaling") or {}
@@ -48,6 +49,8 @@ class Architecture:
             context=config["max_position_embeddings"],
             tied=bool(config.get("tie_word_embeddings")),
             rope=rope,
+            # Despite its name, the list has a 1 for each layer that does use RoPE.
+            layers_without_rope=tuple(at for at, uses in enumerate(config.get("no_rope_layers") or ()) if not uses),
         )
 
     @property

@@ -37,7 +37,7 @@ def _projection(weights: Weights, *names: str) -> _Projection:
     )
 
 
-def write_decoder(config: dict[str, Any], weights: Weights, folder: Path) -> None:
+def write_decoder(config: dict[str, Any], weights: Weights, folder: Path, most_tokens: int = POSITIONS) -> None:
     shape = Architecture.of(config)
     hidden, heads, groups, width = shape.hidden, shape.heads, shape.groups, shape.width
 
@@ -46,7 +46,7 @@ def write_decoder(config: dict[str, Any], weights: Weights, folder: Path) -> Non
     positions = g.input("positions", np.int64, [1, "tokens"])
     # The heads of a group are laid end to end as rows, so that keys and values need no repeating.
     mask = g.op("Concat", *[g.input("mask", np.float32, ["tokens", "seen"])] * (heads // groups), axis=0)
-    angles = np.outer(np.arange(POSITIONS), shape.frequencies / (1 if shape.slowing is None else shape.slowing))
+    angles = np.outer(np.arange(most_tokens), shape.frequencies / (1 if shape.slowing is None else shape.slowing))
     cos, sin = g.constant(np.cos(angles)), g.constant(np.sin(angles))
     memory: list[str] = []
 
@@ -76,8 +76,9 @@ def write_decoder(config: dict[str, Any], weights: Weights, folder: Path) -> Non
             )
             turning = g.op("Concat", *(norm(each, f"{at}.self_attn.{name}_norm") for each, name in pair), axis=1)
         turning = g.reshape(turning, 1, -1, (heads + groups) * width)
-        turned = g.op("RotaryEmbedding", turning, positions, cos, sin, domain=CONTRIB)
-        queries, keys = g.split(by_head(turned, heads + groups), [heads, groups], axis=0)
+        if layer not in shape.layers_without_rope:
+            turning = g.op("RotaryEmbedding", turning, positions, cos, sin, domain=CONTRIB)
+        queries, keys = g.split(by_head(turning, heads + groups), [heads, groups], axis=0)
         queries = g.reshape(queries, groups, -1, width)
         scores = g.op("FusedMatMul", queries, with_past(keys), transB=1, alpha=width**-0.5, domain=CONTRIB)
         attended = g.op("MatMul", g.op("Softmax", g.op("Add", scores, mask)), with_past(by_head(values, groups)))

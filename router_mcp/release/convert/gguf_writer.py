@@ -16,7 +16,12 @@ _TYPES = {
     "F16": (gguf.GGMLQuantizationType.F16, gguf.LlamaFileType.MOSTLY_F16),
     "Q8_0": (gguf.GGMLQuantizationType.Q8_0, gguf.LlamaFileType.MOSTLY_Q8_0),
 }
-_FAMILIES = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen2": gguf.MODEL_ARCH.QWEN2, "qwen3": gguf.MODEL_ARCH.QWEN3}
+_FAMILIES = {
+    "llama": gguf.MODEL_ARCH.LLAMA,
+    "qwen2": gguf.MODEL_ARCH.QWEN2,
+    "qwen3": gguf.MODEL_ARCH.QWEN3,
+    "smollm3": gguf.MODEL_ARCH.SMOLLM3,
+}
 # llama.cpp knows the rules that split text into words by name. Each is told by a piece of its JSON.
 _SPLITTERS = {
     '"individual_digits": true': "smollm",
@@ -91,8 +96,8 @@ def write_gguf(
         if not (target := names.get_name(name, try_suffixes=(".weight", ".bias"))):
             raise ModelError(f"the tensor {name} has no place in a GGUF file; is this a plain {shape.family} model?")
         tensor, count = weights[name], {"q_proj": shape.heads, "k_proj": shape.groups}.get(name.split(".")[-2])
-        if count and shape.family == "llama":
-            # For a Llama, llama.cpp rotates neighbouring pairs, where transformers pairs a head's two halves.
+        if count and shape.family in ("llama", "smollm3"):
+            # For these, llama.cpp rotates neighbouring pairs, where transformers pairs a head's two halves.
             tensor = tensor.reshape(count, 2, shape.width // 2, -1).swapaxes(1, 2).reshape(tensor.shape)
         if tensor.ndim == 1:
             writer.add_tensor(target, tensor)

@@ -1,4 +1,4 @@
-"""A model's generated and scored answers on llama.cpp, in Q8_0. The prompts are the torch path's, token for token."""
+"""A model's generated and scored answers on the router's 8-bit runtime. The prompts have the torch path's tokens."""
 
 import json
 import statistics
@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,7 +15,8 @@ import torch
 from transformers import AutoConfig
 
 from data.formats import Suite
-from evaluation.llama_worker import Answer, Question, Setup
+from evaluation.onnx_reader import MOST_TOKENS, shared_beginning
+from evaluation.onnx_worker import Answer, Question, Setup
 from evaluation.readers import NOTHING_OFFERED, SPARE_TOKENS, Mode, Reading, check_fits, offered_names, ranked, written
 from evaluation.report import write_report
 from evaluation.resuming import digest, fingerprint, keep, read_kept
@@ -33,12 +33,11 @@ from training.methods import load_tokenizer
 from training.packing import Decision
 
 FORMAT_VERSION = 1
-TYPE = "Q8_0"
 # The rows that are timed before the first forecast, and between later ones.
 FIRST_FORECAST, FORECAST_EVERY = 2, 100
 
 
-def score_on_llama(model: str, suite: Suite, out: Path) -> None:
+def score_on_onnx(model: str, suite: Suite, out: Path) -> None:
     """Writes a report for each mode to `out`/MODE/SUITE. Rows that `out` has answers for are not read again."""
     tokenizer, limit = load_tokenizer(model), _context_of(model)
     layout = Plain(tokenizer, limit)
@@ -46,14 +45,20 @@ def score_on_llama(model: str, suite: Suite, out: Path) -> None:
     questions = {decision: _question(layout, decision, limit) for decision in decisions if decision.shortlist}
     if not questions:
         raise InputError(f"no row of {suite.name} offers a tool; give rows that have some")
-    file = out / f"{fingerprint(model)}-{TYPE}.gguf"
+    folder = out / fingerprint(model)
     keys = {decision: digest([FORMAT_VERSION, *astuple(question)]) for decision, question in questions.items()}
-    kept = read_kept(record := file.with_suffix(".jsonl"))
-    if waiting := {keys[decision]: question for decision, question in questions.items() if keys[decision] not in kept}:
-        _convert(model, file)
+    kept = read_kept(record := folder.with_suffix(".jsonl"))
+    # In this order, most rows begin with the same tool as the one before, which is then not read again.
+    ordered = sorted(questions.items(), key=lambda pair: pair[1].prompt)
+    waiting = {keys[decision]: question for decision, question in ordered if keys[decision] not in kept}
+    if not waiting and not any(Answer(*kept[key]).seconds for key in keys.values()):
+        # Of an earlier run's rows, these are all among the untimed. The first row that a worker gets is timed.
+        waiting = {keys[decision]: question for decision, question in ordered[:1]}
+    if waiting:
+        _convert(model, folder)
         print(f"Scoring {model}: {len(waiting)} of {len(questions)} rows are left", file=sys.stderr, flush=True)
         asked = list(waiting.values())
-        setup = _setup(file, asked, layout, tokenizer)
+        setup = _setup(folder, asked, layout, tokenizer)
         for key, answer in zip(waiting, _with_forecast(_ask(setup, asked), asked), strict=True):
             kept[key] = list(astuple(answer))
             keep(record, key, *kept[key])
@@ -68,11 +73,11 @@ def score_on_llama(model: str, suite: Suite, out: Path) -> None:
 def _context_of(model: str) -> int:
     """This also refuses an architecture that can't be converted, before its weights are downloaded."""
     try:
-        return Architecture.of(AutoConfig.from_pretrained(model).to_dict()).context
+        return min(Architecture.of(AutoConfig.from_pretrained(model).to_dict()).context, MOST_TOKENS)
     except OSError as error:
         raise InputError(f"can't read the config of {model}; give a Hub id or a merged model's folder") from error
     except ModelError as error:
-        raise ModelError(f"{str(error).partition(';')[0]} to GGUF; use --backend torch") from error
+        raise ModelError(f"{str(error).partition(';')[0]} to onnx; use --backend torch") from error
 
 
 def _question(layout: Plain, decision: Decision, limit: int) -> Question:
@@ -83,36 +88,30 @@ def _question(layout: Plain, decision: Decision, limit: int) -> Question:
     return Question(prompt, answers, longest + SPARE_TOKENS)
 
 
-def _setup(file: Path, questions: Sequence[Question], layout: Plain, tokenizer: Any) -> Setup:
+def _setup(folder: Path, questions: Sequence[Question], layout: Plain, tokenizer: Any) -> Setup:
     # With an empty prompt among them, the prefix is the rules alone, however few the rows are.
-    prompts = [layout.prompt(plain_messages("", (), ())), *(each.prompt for each in questions)]
-    shared = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False))
-    return Setup(
-        file=str(file),
-        prefix=[tokens[0] for tokens in shared],
-        stops=[layout.end, tokenizer.eos_token_id],
-        tokens=max(len(each.prompt) + sum(map(len, each.answers)) + each.longest_reply for each in questions),
-        answers=max(len(each.answers) for each in questions),
-    )
+    prefix = shared_beginning(layout.prompt(plain_messages("", (), ())), *(each.prompt for each in questions))
+    return Setup(str(folder), prefix, stops=[layout.end, tokenizer.eos_token_id])
 
 
 def _failure(errors: str, status: int) -> ModelError:
     lines = errors.strip().splitlines() or [f"it ended with status {status}; is memory short?"]
-    return ModelError(lines[-1].removeprefix("python -m export.gguf: "))
+    return ModelError(lines[-1].removeprefix("python -m evaluation.quantise: "))
 
 
-def _convert(model: str, file: Path) -> None:
-    if file.exists():
+def _convert(model: str, folder: Path) -> None:
+    """In a process of its own, which gives back the memory of the float32 weights."""
+    if folder.exists():
         return
-    print(f"Converting {model} to {TYPE}", file=sys.stderr, flush=True)
-    command = [sys.executable, "-m", "export.gguf", "--type", TYPE, "--out", str(file), "--", model]
+    print(f"Converting {model} to 8 bits", file=sys.stderr, flush=True)
+    command = [sys.executable, "-m", "evaluation.quantise", "--out", str(folder), "--", model]
     result = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if result.returncode:
         raise _failure(result.stderr, result.returncode)
 
 
 def _ask(setup: Setup, questions: Sequence[Question]) -> Iterator[Answer]:
-    command = [sys.executable, "-m", "evaluation.llama_worker"]
+    command = [sys.executable, "-m", "evaluation.onnx_worker"]
     # Files, so that neither process can wait for ever on a full pipe.
     with tempfile.TemporaryFile() as asked, tempfile.TemporaryFile() as errors:
         messages = [asdict(setup), *(asdict(question) for question in questions)]
@@ -148,10 +147,11 @@ def _reading(mode: Mode, decision: Decision, answer: Answer | None, tokenizer: A
 
 
 def _speed(mode: Mode, answers: Sequence[Answer]) -> dict[str, Any]:
-    seconds = [answer.seconds[mode] for answer in answers]
+    timed = [answer for answer in answers if answer.seconds]
+    seconds = [answer.seconds[mode] for answer in timed]
     return {
         "latency_ms": round(1000 * statistics.median(seconds), 1),
-        "tokens_per_second": round(sum(answer.tokens[mode] for answer in answers) / sum(seconds)),
+        "tokens_per_second": round(sum(answer.tokens[mode] for answer in timed) / sum(seconds)),
         "peak_memory_mb": round(max(answer.peak_memory_mb for answer in answers), 1),
-        "device": f"llama.cpp in {TYPE} on {processor()}, {thread_count()} threads",
+        "device": f"onnxruntime in 8 bits on {processor()}, {thread_count()} threads",
     }
