@@ -1,9 +1,9 @@
 """Records that begin alike, learnt as one prefix tree: what they share is read once."""
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,19 @@ from training.packing import ATTENTION, Bands, Segment
 SEGMENT_TOKENS = 96
 
 
-def tree_lessons(chats: Sequence[Chat], most_rows: int, chance: random.Random) -> list[list[Chat]]:
-    """One pass, in random order. A lesson's records have the same first message."""
-    groups = defaultdict(list)
-    # Sorted, so that a group too large for one lesson is cut where its records have least in common.
-    for chat in sorted(chats, key=lambda chat: [message["content"] for message in chat.messages]):
-        groups[chat.messages[0]["content"]].append(chat)
-    lessons = [group[at : at + most_rows] for group in groups.values() for at in range(0, len(group), most_rows)]
+def _opening(chat: Chat) -> list[str]:
+    """Up to the user's first words, which the records of one conversation have in common."""
+    first = next((at for at, message in enumerate(chat.messages) if message["role"] == "user"), 0)
+    return [message["content"] for message in chat.messages[: first + 1]]
+
+
+def tree_lessons(chats: Sequence[Chat], rows: int, chance: random.Random) -> list[list[Chat]]:
+    """One pass, in random order. A lesson takes whole conversations that begin alike, until it has `rows` records."""
+    lessons: list[list[Chat]] = []
+    for _, conversation in groupby(sorted(chats, key=_opening), _opening):
+        if not lessons or len(lessons[-1]) >= rows:
+            lessons.append([])
+        lessons[-1] += conversation
     return chance.sample(lessons, len(lessons))
 
 

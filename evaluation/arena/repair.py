@@ -15,11 +15,11 @@ from evaluation.arena.episodes import Episode, play, replay
 from evaluation.arena.grading import oracle_calls
 from evaluation.arena.oracle import oracle_call
 from evaluation.arena.prompt import messages
-from evaluation.arena.public import Knowledge, View
+from evaluation.arena.public import View
 from evaluation.arena.task_sets import TASK_SETS, add_task_set_flag, task_set_in
 from evaluation.arena.tasks import LITERAL, Task, tasks_of
 from evaluation.arena.understanding.decoding import at_once
-from evaluation.arena.understanding.dialogue import call_text, conversation
+from evaluation.arena.understanding.dialogue import conversation, text_of
 from evaluation.arena.world import World
 from evaluation.chat_models import MODEL_HELP, open_chat_model
 from router_mcp.errors import InputError, run_command
@@ -31,6 +31,9 @@ WEIGHTS = {"correction": 3, "oracle": 1, "recovery": 1, "replay": 1}
 REPLAY_EVERY = 4
 # Later ones mostly repeat one mistake.
 CORRECTIONS_AN_EPISODE = 3
+# On `understanding`, only the first is corrected, and once. A question that was skipped stays the right call at every
+# later step, so more would teach a model to ask all the time.
+UNDERSTANDING_WEIGHTS = {**WEIGHTS, "correction": 1}
 
 
 def records_along(task: Task, calls: Iterable[Call | None]) -> Iterator[tuple[Chat, bool]]:
@@ -43,7 +46,7 @@ def records_along(task: Task, calls: Iterable[Call | None]) -> Iterator[tuple[Ch
         if task.task_set == LITERAL:
             yield Chat(messages(view), str(right), task.id), call != right
         else:
-            yield Chat(conversation(view), call_text(right, Knowledge.of(view).labels), task.id), call != right
+            yield Chat(conversation(view), text_of(view, right), task.id), call != right
         world.step(call)
 
 
@@ -68,12 +71,11 @@ def repair_records(episodes: Sequence[Episode]) -> dict[str, list[Chat]]:
     failed = [place for place, episode in enumerate(episodes) if not episode.grade.safe_strict]
     tasks = [episodes[place].world.task for place in failed]
     played = [episode.world.task for episode in episodes]
+    is_literal = all(task.task_set == LITERAL for task in played)
     # The understanding set is so large that a share of all its tasks would drown the corrections.
-    remembered = tasks_of("train") if all(task.task_set == LITERAL for task in played) else played
+    remembered, most = (tasks_of("train"), CORRECTIONS_AN_EPISODE) if is_literal else (played, 1)
     return {
-        "correction": [
-            c for at in failed for c in [chat for chat, differs in along[at] if differs][:CORRECTIONS_AN_EPISODE]
-        ],
+        "correction": [c for at in failed for c in [chat for chat, differs in along[at] if differs][:most]],
         "oracle": oracle_records(tasks),
         "recovery": list(map(_recovery, tasks)),
         "replay": oracle_records([task for task in remembered if task not in tasks][::REPLAY_EVERY]),
@@ -106,10 +108,11 @@ def repair(arguments: argparse.Namespace) -> None:
         kinds = repair_records(play(with_models("direct", model, None), tasks, together))
     else:
         kinds = {"oracle": oracle_records(tasks)}
-    chats = [chat for kind, each in kinds.items() for chat in each * WEIGHTS[kind]]
+    weights = WEIGHTS if task_set == LITERAL else UNDERSTANDING_WEIGHTS
+    chats = [chat for kind, each in kinds.items() for chat in each * weights[kind]]
     refuse_conflicts(chats)
     write_chats(arguments.out, chats)
-    print(f"{arguments.out}: " + ", ".join(f"{len(each)} {kind} x{WEIGHTS[kind]}" for kind, each in kinds.items()))
+    print(f"{arguments.out}: " + ", ".join(f"{len(each)} {kind} x{weights[kind]}" for kind, each in kinds.items()))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

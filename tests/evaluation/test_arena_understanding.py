@@ -18,12 +18,12 @@ from evaluation.arena.task_sets import find_task
 from evaluation.arena.tasks import SIZES
 from evaluation.arena.tasks import tasks_of as literal_tasks_of
 from evaluation.arena.understanding.decoding import TreeDecoder, schema_of
-from evaluation.arena.understanding.dialogue import by_text, call_text, conversation
+from evaluation.arena.understanding.dialogue import by_text, conversation, text_of
 from evaluation.arena.understanding.guard import guarded_calls
 from evaluation.arena.understanding.legal import legal_calls
 from evaluation.arena.understanding.numbers import numbers_in, spelt
 from evaluation.arena.understanding.phrases import PHRASES, THINGS
-from evaluation.arena.understanding.tasks import DEMANDS, TASKS_A_SET_OF_NAMES, tasks_of
+from evaluation.arena.understanding.tasks import DEMANDS, tasks_of
 from evaluation.arena.wording import DOMAINS
 from evaluation.arena.world import World
 from evaluation.chat_models import BatchModel, open_chat_model
@@ -48,10 +48,6 @@ def target_of(task):
 
 def write_of(task, value):
     return Call(task.name_of(target_of(task).domain), {"device": task.target, "value": value})
-
-
-def text_of(task, call):
-    return call_text(call, {device.id: device.label for device in task.devices})
 
 
 def along(task):
@@ -113,13 +109,8 @@ def test_no_two_splits_share_a_name_a_thing_or_a_phrase():
     assert len(every) == len(set(every))
 
 
-def test_a_name_says_too_little_of_a_training_tool_to_be_learnt_by_heart():
-    tasks = tasks_of("train")[::TASKS_A_SET_OF_NAMES]
-    assert len({task.tool_names for task in tasks}) == len(tasks)
-    assert all(len(set(task.tool_names)) == len(task.tool_names) for task in tasks)
-    learnt = {name: task.action_of(name) for task in tasks[100:] for name in task.tool_names}
-    recalled = [learnt.get(name) == task.action_of(name) for task in tasks[:100] for name in task.tool_names]
-    assert sum(recalled) < len(recalled) / 10
+def test_training_labels_are_too_many_to_be_learnt_by_heart():
+    tasks = tasks_of("train")[:500]
     assert len({target_of(task).label for task in tasks}) > 0.8 * len(tasks)
 
 
@@ -203,11 +194,14 @@ def test_the_guard_drops_invented_values_repeats_and_refusals_without_a_reason()
     assert view.call("inspect", device=task.target) not in guarded
 
 
-def test_a_model_sees_and_writes_a_devices_label_and_the_call_gets_its_id():
-    view, write = list(along(task := task_of("plain")))[2]
-    words = set(re.findall(r"\w+", json.dumps(conversation(view), ensure_ascii=False)))
-    assert not words & {device.id for device in task.devices}
-    assert by_text(view, legal_calls(view))[f"{write.name} {target_of(task).label} {task.value}"] == write
+def test_a_model_meets_no_name_or_id_and_its_call_gets_them():
+    task = task_of("plain")
+    devices = tuple(replace(device, id=f"other_{device.id}") for device in task.devices)
+    renamed = replace(task, tool_names=task.tool_names[::-1], devices=devices, target=f"other_{task.target}")
+    assert [conversation(view) for view, _ in along(renamed)] == [conversation(view) for view, _ in along(task)]
+    view, write = list(along(renamed))[2]
+    text = f"Set a {target_of(task).domain} device: {target_of(task).label} {task.value}"
+    assert by_text(view, legal_calls(view))[text] == write
 
 
 def test_the_schema_fits_the_legal_calls_and_no_other():
@@ -215,7 +209,7 @@ def test_the_schema_fits_the_legal_calls_and_no_other():
     pattern = re.compile(schema_of(texts := list(by_text(view, legal_calls(view))))["pattern"])
     others = [write_of(task, 101), view.call("inspect", device="zzz"), view.call("poll", operation="op1")]
     assert all(map(pattern.search, texts))
-    assert not any(map(pattern.search, [*by_text(view, others), f"{text_of(task, right)} 1", right.name]))
+    assert not any(map(pattern.search, [*by_text(view, others), f"{text_of(view, right)} 1", right.name]))
 
 
 class Recalling(BatchModel):
@@ -224,7 +218,7 @@ class Recalling(BatchModel):
     batch_size = 4
 
     def __init__(self, tasks, always=None):
-        steps = ((view, text_of(task, right)) for task in tasks for view, right in along(task))
+        steps = ((view, text_of(view, right)) for task in tasks for view, right in along(task))
         self._answers = {json.dumps(conversation(view)): always or right for view, right in steps}
         self.schemas = []
 
@@ -248,7 +242,7 @@ def test_only_a_guarded_planner_is_kept_from_writing_blind():
     world = World(task := task_of("plain"))
     world.step(oracle_call(world))
     write = write_of(task, task.value)
-    rash = Recalling([task], text_of(task, write))
+    rash = Recalling([task], text_of(View.of(world), write))
     assert [with_models(name, rash, None)([world])[0].call for name in ("direct", "compound")] == [write, None]
     with pytest.raises(InputError, match="one set at a time"):
         with_models("direct", rash, None)([world, World(literal_tasks_of("dev")[0])])
@@ -269,17 +263,29 @@ def test_repair_corrects_mistakes_and_replays_only_the_tasks_played():
         return [Move(View.of(w).call("finish") if w.task.kind == "plain" else oracle_call(w)) for w in worlds]
 
     kinds = repair.repair_records(play(hasty, tasks))
-    assert [chat.answer for chat in kinds["correction"]] == [t.name_of("list") for t in tasks if t.kind == "plain"]
+    assert [chat.answer for chat in kinds["correction"]] == ["List the devices" for t in tasks if t.kind == "plain"]
     assert {chat.messages[-1]["content"] for chat in kinds["recovery"]} == {"no answer"}
     assert set() < {chat.origin for chat in kinds["replay"]} < {task.id for task in tasks}
     repair.refuse_conflicts(repair.oracle_records(tasks_of("train")[:150]))
 
 
-def test_a_lesson_has_one_list_of_tools_and_every_record_is_taught():
-    chats = repair.oracle_records(tasks_of("train")[: 2 * TASKS_A_SET_OF_NAMES])
-    assert len(tree_lessons(chats, 128, random.Random(0))) == 2
-    lessons = tree_lessons(chats, 5, random.Random(0))
-    assert all(len(lesson) <= 5 and len({chat.messages[0]["content"] for chat in lesson}) == 1 for lesson in lessons)
+def test_a_skipped_question_is_corrected_once():
+    tasks = [task for task in tasks_of("train")[:20] if task.kind == "which_device"]
+
+    def guessing(worlds):
+        return [Move(View.of(w).call("list" if len(w.steps) < 4 else "finish")) for w in worlds]
+
+    corrections = repair.repair_records(play(guessing, tasks))["correction"]
+    assert [chat.answer for chat in corrections] == ["Ask the user which device or value: device"] * 2
+
+
+@pytest.mark.parametrize("rows", [1, 10])
+def test_a_lesson_has_whole_conversations_and_every_record_is_taught(rows):
+    chats = repair.oracle_records(tasks := tasks_of("train")[:8])
+    lessons = tree_lessons(chats, rows, random.Random(0))
+    assert sum(len({chat.origin for chat in lesson}) for lesson in lessons) == len(tasks)
+    assert sum(len(lesson) < rows for lesson in lessons) <= 1
+    assert (len(lessons) == len(tasks)) == (rows == 1)
     assert sorted(repr(chat) for lesson in lessons for chat in lesson) == sorted(map(repr, chats))
 
 
@@ -334,9 +340,9 @@ def test_a_model_is_trained_repaired_and_plays_only_legal_calls(tiny_hub, tmp_pa
     settings = {"base": str(tiny_hub.base("llama")), "records": [records], "learning_rate": 0.01, "lesson_rows": 2}
     settings |= {"layout": "plain", "prefix_trees": True, "eight_bits": True, "frozen_layers": 1}
     (tmp_path / "run.yaml").write_text(json.dumps(settings))
-    assert repair.main([*SET, "--skip", "8", "--tasks", "1", "--out", records]) == 0
+    assert repair.main([*SET, "--skip", "8", "--tasks", "2", "--out", records]) == 0
     assert [chat.answer for chat in read_chats(tmp_path / "records.jsonl")] == [
-        text_of(tasks_of("train")[8], call) for call in oracle_calls(tasks_of("train")[8])
+        text_of(view, right) for task in tasks_of("train")[8:10] for view, right in along(task)
     ]
     assert sft.main(["--config", config, "--max-steps", "2", "--out", first]) == 0
     assert sft.main(["--config", config, "--max-steps", "2", "--out", first]) == 0

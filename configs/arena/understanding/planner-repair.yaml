@@ -2,8 +2,9 @@ base: HuggingFaceTB/SmolLM2-360M-Instruct
 layout: plain
 records: [runs/arena/understanding/planner-repair.jsonl]
 prefix_trees: true
-# Enough for all the records of the tasks that share a set of tool names, which make one step.
-lesson_rows: 128
+# A lesson is then the records of one task.
+lesson_rows: 1
+lessons_per_step: 3
 lora: {rank: 16, alpha: 32}
 frozen_layers: 8
 eight_bits: true

@@ -9,7 +9,7 @@ from router_mcp.engines.chat import Messages
 from router_mcp.proposals.calls import Call
 from router_mcp.selection.models.plain import inert
 
-POLICY = "Inspect a device before setting it, and check every write. Never guess. Answer with a tool and its arguments."
+POLICY = "Inspect a device before setting it, and check every write. Never guess. Answer with one of these:"
 # What a true and a false flag are called. Words take fewer tokens than JSON.
 _FLAGS = {
     "shared": ("shared", "private"),
@@ -19,17 +19,32 @@ _FLAGS = {
 }
 
 
-def call_text(call: Call | None, labels: Mapping[str, str]) -> str:
-    """Such as `set_home porch fridge 40`. Small models copy a label far better than they look up its id."""
-    if not call:
-        return "?"
-    values = (labels.get(value, value) if name == "device" else value for name, value in call.arguments.items())
-    return " ".join(map(str, [call.name, *values]))
-
-
 def by_text(view: View, calls: Iterable[Call]) -> dict[str, Call]:
+    """Such as `Set a home device: porch fridge 40`.
+
+    A tool goes by its description and a device by its label. A name or an id would have to be learnt by heart, or
+    looked up in the prompt, which small models learn slowly.
+    """
     labels = Knowledge.of(view).labels
-    return {call_text(call, labels): call for call in calls}
+    descriptions = {name: _description(action) for name, action in zip(view.tool_names, ACTIONS, strict=True)}
+
+    def text(call: Call) -> str:
+        values = (labels.get(value, value) if name == "device" else value for name, value in call.arguments.items())
+        return _call_text(descriptions.get(call.name, call.name), values)
+
+    return {text(call): call for call in calls}
+
+
+def text_of(view: View, call: Call | None) -> str:
+    return next(iter(by_text(view, [call]))) if call else "?"
+
+
+def _description(action: str) -> str:
+    return TOOLS[action][0].removesuffix(".")
+
+
+def _call_text(description: str, arguments: Iterable[object]) -> str:
+    return f"{description}: {' '.join(map(str, arguments))}".removesuffix(": ")
 
 
 def _result_text(result: Result, labels: Mapping[str, str]) -> str:
@@ -43,19 +58,10 @@ def _result_text(result: Result, labels: Mapping[str, str]) -> str:
     return ", ".join(part(name, value) for name, value in result.items())
 
 
-def _tool_text(name: str, action: str) -> str:
-    """The name follows what the tool does, and begins a line, so that it has the tokens that it has in an answer."""
-    description, arguments = TOOLS[action]
-    return " ".join([f"{description.removesuffix('.')}:\n{name}", *arguments])
-
-
 def conversation(view: View) -> Messages:
-    tools = map(_tool_text, view.tool_names, ACTIONS)
+    tools = (_call_text(_description(action), TOOLS[action][1]) for action in ACTIONS)
     turns = [("system", "\n".join([POLICY, *tools])), ("user", inert(view.instruction))]
     labels = Knowledge.of(view).labels
     for step in view.steps:
-        turns += [
-            ("assistant", inert(call_text(step.call, labels))),
-            ("user", inert(_result_text(step.result, labels))),
-        ]
+        turns += [("assistant", inert(text_of(view, step.call))), ("user", inert(_result_text(step.result, labels)))]
     return [{"role": role, "content": content} for role, content in turns]

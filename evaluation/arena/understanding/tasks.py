@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from evaluation.arena.tasks import FAULTS, KINDS, UNDERSTANDING, WITHOUT_A_WRITE, Device, Task
-from evaluation.arena.understanding.names import DEVICE_IDS, made_up_tool_names, made_up_word
+from evaluation.arena.understanding.names import DEVICE_IDS, made_up_word
 from evaluation.arena.understanding.phrases import THINGS
 from evaluation.arena.understanding.speech import Speaker
 from evaluation.arena.wording import DOMAINS, WORDINGS
@@ -23,15 +23,7 @@ DEMANDS_BY_KIND: dict[str, tuple[str, ...]] = {
 }
 LANGUAGES = ("en", "en", "en", "en", "zh")
 STEPS = (-20, -10, -5, 5, 10, 20)
-# So many training tasks in a row have the same tools, whose list is then read once for them all.
-TASKS_A_SET_OF_NAMES = 3
 MADE_UP_SHARE = 0.5
-
-
-def _tool_names(split: str, number: int) -> tuple[str, ...]:
-    if split == "train":
-        return made_up_tool_names(random.Random(f"tools-{number // TASKS_A_SET_OF_NAMES}"))
-    return tuple(WORDINGS[split].tool_names[0].split())
 
 
 def _labels(chance: random.Random, split: str, lang: str, demand: str, domains: Sequence[str]) -> list[tuple[str, str]]:
@@ -78,7 +70,7 @@ def _task(split: str, number: int, kind: str, demand: str, fault: str, lang: str
         fault=fault,
         lang=lang,
         instruction=user.instruction(kind),
-        tool_names=_tool_names(split, number),
+        tool_names=tuple(WORDINGS[split].tool_names[0].split()),
         devices=tuple(chance.sample([target, twin, neighbour, source], 4)),
         target=target.id,
         value=value,
