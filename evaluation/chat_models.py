@@ -127,7 +127,7 @@ class TorchModel(LocalModel):
             if kept < len(self._read):
                 self._cache.crop(kept - len(self._read))
             new = torch.tensor([tokens[kept:]], device=self.model.device)
-            output = self.model(new, past_key_values=self._cache, use_cache=True, logits_to_keep=1)
+            output = self.model(new, cache=self._cache, use_cache=True, logits_to_keep=1)
         self._read = tokens
         return np.asarray(output.logits[0, -1, list(among)].float().cpu())
 
