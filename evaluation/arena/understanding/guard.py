@@ -7,7 +7,7 @@ from router_mcp.proposals.calls import Call
 
 
 def _grounded_values(known: Knowledge, device: str) -> set[int]:
-    """A number that the user said, the device's value moved by one, or another device's value."""
+    """A number that the user said, the device's value moved by that, or another device's value."""
     said = {number for text in known.said for number in numbers_in(text)}
     moved = {known.states[device]["value"] + step for number in said for step in (number, -number)}
     return said | moved | {state["value"] for other, state in known.states.items() if other != device}
