@@ -11,5 +11,6 @@ lora: {rank: 16, alpha: 32}
 frozen_layers: 12
 eight_bits: true
 learning_rate: 6.0e-4
-validation_lessons: 8
+# All of the held-out cases.
+validation_lessons: 32
 save_steps: 20
