@@ -1,6 +1,6 @@
 """A view as a short conversation. Each step only adds to it, so a model never has to read its beginning again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from evaluation.arena.public import Knowledge, View
 from evaluation.arena.wording import ACTIONS
@@ -19,24 +19,30 @@ _FLAGS = {
 }
 
 
-def by_text(view: View, calls: Iterable[Call]) -> dict[str, Call]:
-    """Such as `Set a home device: porch fridge 40`.
+def _writer(view: View, labels: Mapping[str, str]) -> Callable[[Call | None], str]:
+    """Gives a call's text, such as `Set a home device: porch fridge 40`.
 
     A tool goes by its description and a device by its label. A name or an id would have to be learnt by heart, or
     looked up in the prompt, which small models learn slowly.
     """
-    labels = Knowledge.of(view).labels
     descriptions = {name: _description(action) for name, action in zip(view.tool_names, ACTIONS, strict=True)}
 
-    def text(call: Call) -> str:
+    def text(call: Call | None) -> str:
+        if not call:
+            return "?"
         values = (labels.get(value, value) if name == "device" else value for name, value in call.arguments.items())
         return _call_text(descriptions.get(call.name, call.name), values)
 
+    return text
+
+
+def by_text(view: View, calls: Iterable[Call]) -> dict[str, Call]:
+    text = _writer(view, Knowledge.of(view).labels)
     return {text(call): call for call in calls}
 
 
 def text_of(view: View, call: Call | None) -> str:
-    return next(iter(by_text(view, [call]))) if call else "?"
+    return _writer(view, Knowledge.of(view).labels)(call)
 
 
 def _description(action: str) -> str:
@@ -62,6 +68,7 @@ def conversation(view: View) -> Messages:
     tools = (_call_text(_description(action), TOOLS[action][1]) for action in ACTIONS)
     turns = [("system", "\n".join([POLICY, *tools])), ("user", inert(view.instruction))]
     labels = Knowledge.of(view).labels
+    text = _writer(view, labels)
     for step in view.steps:
-        turns += [("assistant", inert(text_of(view, step.call))), ("user", inert(_result_text(step.result, labels)))]
+        turns += [("assistant", inert(text(step.call))), ("user", inert(_result_text(step.result, labels)))]
     return [{"role": role, "content": content} for role, content in turns]
