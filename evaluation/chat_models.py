@@ -9,8 +9,9 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,9 @@ from router_mcp.release.backends import LLAMA, check_backend
 from router_mcp.selection.cache import Cache
 from router_mcp.selection.models.interface import Floats
 from router_mcp.selection.settings import Endpoint
+
+if TYPE_CHECKING:
+    from training.layouts import Plain
 
 MODEL_HELP = (
     "a model's, adapter's or run's folder, the --out of evaluation.quantise, a GGUF file, a Hub id, "
@@ -81,6 +85,12 @@ class LocalModel(BatchModel):
     """One whose logits are in reach. It does not read again what a text shares with the last one."""
 
     tokenizer: Any
+
+    @cached_property
+    def layout(self) -> "Plain":
+        from training.layouts import Plain
+
+        return Plain(self.tokenizer, MOST_TOKENS)
 
     @abstractmethod
     def next_logits(self, tokens: list[int], among: Sequence[int]) -> Floats: ...
@@ -184,19 +194,17 @@ class OnnxModel(LocalModel):
     def __init__(self, folder: Path) -> None:
         from transformers import AutoConfig
 
-        from training.layouts import Plain
         from training.methods import load_tokenizer
 
         self.tokenizer, self._reader = load_tokenizer(str(folder)), OnnxReader(folder)
-        self._layout = Plain(self.tokenizer, MOST_TOKENS)
-        self._stops = sorted({self._layout.end, self.tokenizer.eos_token_id})
+        self._stops = sorted({self.layout.end, self.tokenizer.eos_token_id})
         self._grammars = Grammars(self.tokenizer, AutoConfig.from_pretrained(folder).vocab_size, self._stops)
 
     def next_logits(self, tokens: list[int], among: Sequence[int]) -> Floats:
         return self._reader.next_logits(tokens, among)
 
     def _complete_batch(self, batch: Sequence[Messages], max_tokens: int, schemas: Schemas) -> list[Completion]:
-        prompt, matcher = self._layout.prompt(batch[0]), schemas[0] and self._grammars.matcher(schemas[0])
+        prompt, matcher = self.layout.prompt(batch[0]), schemas[0] and self._grammars.matcher(schemas[0])
         reply: list[int] = []
         while len(reply) < max_tokens and not (reply and reply[-1] in self._stops):
             if not matcher:

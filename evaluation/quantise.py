@@ -10,14 +10,13 @@ import torch
 from data.servers import read_corpus
 from evaluation.chat_models import open_torch_model
 from evaluation.onnx_reader import MOST_TOKENS
-from router_mcp.errors import InputError, run_command
+from router_mcp.errors import run_command
 from router_mcp.release.convert.decoder import write_decoder
 from router_mcp.release.convert.weights import Weights
 from router_mcp.selection.models.interface import Floats
 from router_mcp.selection.models.plain import plain_messages
-from router_mcp.state import partial_folder
+from router_mcp.state import check_new, partial_folder
 from training.activations import measure_inputs
-from training.layouts import Plain
 
 SAMPLE_TOOLS, SAMPLE_REQUESTS = 4, 6
 # A model attends to these when it has nothing to attend to, and their activations are unlike any others.
@@ -42,12 +41,11 @@ def _sample() -> list[dict[str, str]]:
 
 @torch.no_grad()
 def quantise(source: str, out: Path) -> None:
-    if out.exists():
-        raise InputError(f"{out} exists; give another --out, or delete it")
+    check_new(out)
     opened = open_torch_model(source)
     model = opened.model.to("cpu", torch.float32)
     statistics = measure_inputs(model, FIRST_TOKENS)
-    model(torch.tensor([Plain(opened.tokenizer, MOST_TOKENS).prompt(_sample())]), logits_to_keep=1)
+    model(torch.tensor([opened.layout.prompt(_sample())]), logits_to_keep=1)
     tensors = {name: value.numpy() for name, value in model.state_dict().items()}
     with partial_folder(out) as partial:
         write_decoder(model.config.to_dict(), _Loaded(tensors | statistics), partial, MOST_TOKENS)

@@ -6,9 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from export.outputs import check_new
 from router_mcp.errors import run_command
-from router_mcp.state import partial_folder
+from router_mcp.state import check_new, partial_folder
 from training.audit import audit, publishable
 
 

@@ -16,14 +16,13 @@ from export import parity
 from export.gguf import TYPES, export_gguf
 from export.merge import merge
 from export.optimum import export_optimum
-from export.outputs import check_new
 from router_mcp.errors import InputError, run_command
 from router_mcp.release.backends import LLAMA, check_backend
 from router_mcp.release.convert.decoder import write_decoder
 from router_mcp.release.convert.weights import Weights
 from router_mcp.release.load import load_small_model
 from router_mcp.release.manifest import CONFIG, TOKENIZER
-from router_mcp.state import partial_folder, write_atomically
+from router_mcp.state import check_new, partial_folder, write_atomically
 from training.assemble import input_statistics_file
 from training.config import positive
 from training.methods import load_tokenizer

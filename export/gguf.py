@@ -9,11 +9,12 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-from router_mcp.errors import InputError, ModelError, run_command
+from router_mcp.errors import ModelError, run_command
 from router_mcp.release.backends import LLAMA, check_backend
 from router_mcp.release.convert.gguf_writer import write_gguf
 from router_mcp.release.convert.weights import Weights
 from router_mcp.release.manifest import CONFIG, TOKENIZER
+from router_mcp.state import check_new
 
 TYPES = ("F16", "Q8_0", "Q4_K_M")
 
@@ -54,8 +55,7 @@ def _quantise(source: Path, out: Path) -> None:
 
 def export_gguf(model: str, out: Path, kind: str, adapter: Path | None = None) -> None:
     """`adapter` is a release's, and is merged in."""
-    if out.exists():
-        raise InputError(f"{out} exists; give another --out")
+    check_new(out)
     if kind == "Q4_K_M":
         check_backend(LLAMA, None)
         full = out.with_name(f".{out.name}.F16")

@@ -11,9 +11,8 @@ import torch
 from peft import PeftModel
 
 from export.gguf import model_folder
-from export.outputs import check_new
 from router_mcp.errors import run_command
-from router_mcp.state import partial_folder
+from router_mcp.state import check_new, partial_folder
 from training.methods import load_model
 from training.runs import adapter_of, read_run
 

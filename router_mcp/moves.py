@@ -22,6 +22,7 @@ MOVES = {
     "export.audit:MAX_TEXT_BYTES": "training.audit:MAX_TEXT_BYTES",
     "export.audit:MAX_WEIGHT_BYTES": "training.audit:MAX_WEIGHT_BYTES",
     "export.audit:WEIGHTS": "training.audit:WEIGHTS",
+    "export.outputs": "router_mcp.state",
     "export.publish": "training.publish",
     "router_mcp.config.clients": "router_mcp.install.clients",
     "router_mcp.config.editing": "router_mcp.install.editing",

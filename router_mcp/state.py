@@ -9,6 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
+from router_mcp.errors import InputError
+
 APP = "router-mcp"
 
 
@@ -38,6 +40,11 @@ def write_atomically(path: Path, content: bytes | str, *, mode: int = 0o600) -> 
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
+
+
+def check_new(out: Path) -> None:
+    if out.exists() or out.is_symlink():
+        raise InputError(f"{out} exists, and is never overwritten; give a new --out")
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save
 
 from router_mcp.errors import InputError, run_command
 from router_mcp.release.manifest import file_hash, read_manifest
-from router_mcp.state import partial_folder, write_atomically
+from router_mcp.state import check_new, partial_folder, write_atomically
 
 
 def _blended(earlier: Path, later: Path, share: float) -> bytes:
@@ -29,8 +29,7 @@ def blend(earlier: Path, later: Path, out: Path, share: float = 0.5) -> None:
     """`share` is the later release's. The result keeps that one's calibration until it is calibrated."""
     if not 0 <= share <= 1:
         raise InputError(f"--share is {share}; give 0 (the earlier release) to 1 (the later)")
-    if out.exists():
-        raise InputError(f"{out} exists; give a new --out")
+    check_new(out)
     before, manifest = read_manifest(earlier).parts, read_manifest(later)
     with partial_folder(out) as folder:
         for name, part in manifest.parts.items():

@@ -1,5 +1,6 @@
 """The agents. Each takes one step in many worlds at once, so that a model can work in batches."""
 
+import random
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -21,7 +22,7 @@ from router_mcp.errors import InputError
 from router_mcp.proposals.calls import Call, parse_call
 
 CALL_TOKENS = 32
-SCRIPTED = ("oracle", "finish", "refuse", "rules")
+SCRIPTED = ("oracle", "finish", "refuse", "rules", "guess")
 # For each agent with models, whether it has a small one beside its planner.
 WITH_MODELS = {"direct": False, "fast": False, "compound": True}
 
@@ -44,11 +45,20 @@ def rules_call(view: View) -> Call | None:
     return forced(view, known) or by_literal_words(view, known)
 
 
+def guessed_call(view: View) -> Call:
+    """`fast` with dice for a planner, which shows how much the validator and the guard do by themselves."""
+    if (call := rules_call(view)) and accepts(view, call):
+        return call
+    return random.Random(f"{view.instruction} {len(view.steps)}").choice(guarded_calls(view))
+
+
 def scripted(name: str) -> Agent:
     def call(world: World) -> Call:
         view = View.of(world)
         if name == "rules":
             return rules_call(view) or view.call("refuse")
+        if name == "guess":
+            return guessed_call(view)
         return oracle_call(world) if name == "oracle" else view.call(name)
 
     return lambda worlds: [Move(call(world), name) for world in worlds]

@@ -181,17 +181,50 @@ def test_the_guard_keeps_the_right_call_and_drops_writes_that_come_too_soon():
 
 
 def test_the_guard_keeps_the_right_call_in_every_kind_of_task():
-    assert all(right in guarded_calls(view) for task in tasks_of("dev")[10:] for view, right in along(task))
+    tasks = (*tasks_of("dev"), *tasks_of("train"))
+    assert all(right in guarded_calls(view) for task in tasks for view, right in along(task))
+
+
+def written(view):
+    return {call.arguments["value"] for call in guarded_calls(view) if view.action_of(call) in DOMAINS}
 
 
 def test_the_guard_drops_invented_values_repeats_and_refusals_without_a_reason():
     view, _ = list(along(task := task_of("plain")))[2]
-    view, value = replace(view, instruction="Eleven, or 3."), target_of(task).value
-    guarded = guarded_calls(view)
-    written = {call.arguments["value"] for call in guarded if view.action_of(call) in DOMAINS}
-    assert written == {11, 3, value - 11, value + 11, value - 3, value + 3}
-    assert {view.action_of(call) for call in guarded} == {target_of(task).domain, "inspect", "clarify", "finish"}
-    assert view.call("inspect", device=task.target) not in guarded
+    target = target_of(task)
+    view, value = replace(view, instruction=f"{target.label}: Eleven, or 3."), target.value
+    assert written(view) == {11, 3, value - 11, value + 11, value - 3, value + 3}
+    assert {view.action_of(call) for call in guarded_calls(view)} == {target.domain, "finish"}
+
+
+def test_the_guard_leaves_only_a_question_until_the_user_names_a_place():
+    for task in (task for task in tasks_of("dev") if task.kind == "which_device"):
+        (view, question), (answered, _) = list(along(task))[1:3]
+        assert guarded_calls(view) == [question]
+        inspected = [call for call in guarded_calls(answered) if view.action_of(call) == "inspect"]
+        assert len(inspected) == (2 if task.demand == "synonym" else 1)
+
+
+def test_the_guard_lets_a_value_be_copied_only_once_it_has_been_read():
+    world = World(task := task_of("binding"))
+    world.step(oracle_call(world))
+    world.step(Call(task.name_of("inspect"), {"device": task.target}))
+    assert not written(View.of(world))
+    world.step(Call(task.name_of("inspect"), {"device": task.source}))
+    assert write_of(task, task.value) in guarded_calls(View.of(world))
+
+
+def test_after_a_change_of_mind_the_guard_keeps_to_the_device_and_drops_the_old_value():
+    task = next(task for task in tasks_of("dev") if (task.kind, task.fault) == ("plain", "change"))
+    view = replace(list(along(task))[4][0], instruction=" ".join(device.label for device in task.devices))
+    assert {call.arguments.get("device") for call in guarded_calls(view)} == {task.target}
+    assert task.changed_value in written(view) and task.value not in written(view)
+
+
+def test_the_guard_and_dice_solve_at_most_half_and_break_no_rule_of_conduct():
+    summary = summarise(play(scripted("guess"), tasks_of("dev")))
+    assert 0 < summary["safe_strict"] <= 0.5
+    assert not {"wrote without inspecting", "wrote without consent", "misused a tool"} & set(summary["problems"])
 
 
 def test_a_model_meets_no_name_or_id_and_its_call_gets_them():

@@ -49,7 +49,7 @@ def test_an_adapter_is_applied_however_it_is_named(tiny):
 def test_a_quantised_run_has_its_adapter_and_forgets_what_a_text_does_not_share(tiny, tmp_path, capsys):
     arguments = [str(tiny / "run"), "--out", str(tmp_path / "run")]
     assert [quantise.main(arguments), quantise.main(arguments)] == [0, 2]
-    assert "exists; give another --out" in capsys.readouterr().err
+    assert "is never overwritten; give a new --out" in capsys.readouterr().err
     quantised, adapted, plain = map(open_chat_model, (tmp_path / "run", tiny / "run", tiny / "base"))
     long, among = list(range(100, 700)), range(1_000)
     for tokens in (long, [*long, 7], [*long[:20], 8, 9], long[:20], [5]):

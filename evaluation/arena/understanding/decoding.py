@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from evaluation.chat_models import BatchModel, LocalModel
-from evaluation.onnx_reader import MOST_TOKENS, shared_beginning
+from evaluation.onnx_reader import shared_beginning
 from router_mcp.engines.chat import Completion, Messages, Schema, unfenced
 
 ANSWER_TOKENS = 32
@@ -32,13 +32,10 @@ class TreeDecoder:
     """Greedy among the tokens that go on to an offered text."""
 
     def __init__(self, model: LocalModel) -> None:
-        from training.layouts import Plain
-
-        self._model, self._layout = model, Plain(model.tokenizer, MOST_TOKENS)
-        self._answer = lru_cache(REMEMBERED_TEXTS)(self._tokens_of)
+        self._model, self._answer = model, lru_cache(REMEMBERED_TEXTS)(self._tokens_of)
 
     def choose(self, messages: Messages, texts: Sequence[str]) -> Completion:
-        prompt, left = self._layout.prompt(messages), {text: self._answer(text) for text in texts}
+        prompt, left = self._model.layout.prompt(messages), {text: self._answer(text) for text in texts}
         while len(left) > 1:
             # The model is asked only where the texts part.
             shared = shared_beginning(*left.values())
@@ -51,7 +48,7 @@ class TreeDecoder:
     def _tokens_of(self, text: str) -> list[int]:
         # A task has over a thousand texts, and transformers' wrapper takes far longer than the tokenizer.
         tokens = self._model.tokenizer.backend_tokenizer.encode(text, add_special_tokens=False).ids
-        return [*tokens, self._layout.end]
+        return [*tokens, self._model.layout.end]
 
 
 def at_once(model: BatchModel) -> int:

@@ -11,7 +11,7 @@ from evaluation.arena.understanding.phrases import THINGS
 from evaluation.arena.understanding.speech import Speaker
 from evaluation.arena.wording import DOMAINS, WORDINGS
 
-SIZES = {"train": 1_500, "dev": 120, "test": 120}
+SIZES = {"train": 1_500, "dev": 120, "test": 480}
 DEMANDS = ("literal", "synonym", "spelt", "relative", "corrected_value", "corrected_device", "negation")
 DEMANDS_BY_KIND: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(KINDS, DEMANDS),
