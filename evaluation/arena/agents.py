@@ -13,7 +13,7 @@ from evaluation.arena.public import Knowledge, View, accepts, by_literal_words, 
 from evaluation.arena.tasks import LITERAL
 from evaluation.arena.understanding.decoding import Chooser, chooser
 from evaluation.arena.understanding.dialogue import by_text, conversation
-from evaluation.arena.understanding.guard import guarded_calls
+from evaluation.arena.understanding.guard import guard_accepts, guarded_calls
 from evaluation.arena.understanding.legal import legal_calls
 from evaluation.arena.world import World
 from evaluation.chat_models import BatchModel
@@ -47,7 +47,7 @@ def rules_call(view: View) -> Call | None:
 
 def guessed_call(view: View) -> Call:
     """`fast` with dice for a planner, which shows how much the validator and the guard do by themselves."""
-    if (call := rules_call(view)) and accepts(view, call):
+    if (call := rules_call(view)) and guard_accepts(view, call):
         return call
     return random.Random(f"{view.instruction} {len(view.steps)}").choice(guarded_calls(view))
 
@@ -113,12 +113,13 @@ def with_models(name: str, planner: BatchModel, small: BatchModel | None) -> Age
             raise InputError("these tasks are of several task sets, whose prompts differ; play one set at a time")
         # The literal set keeps the prompt and the free decoding that its results were measured with.
         legal, guarded = (None, None) if LITERAL in task_sets else (legal_calls, guarded_calls)
+        validator = accepts if LITERAL in task_sets else guard_accepts
         pairs = [(View.of(world), Move()) for world in worlds]
         if name == "fast":
             pairs = [(view, Move(rules_call(view), "rules")) for view, _ in pairs]
         elif proposing:
             proposing.ask(pairs, legal)
-        undecided = [(view, move) for view, move in pairs if not accepts(view, move.call)]
+        undecided = [(view, move) for view, move in pairs if not validator(view, move.call)]
         deciding.ask(undecided, legal if name == "direct" else guarded)
         return [move for _, move in pairs]
 

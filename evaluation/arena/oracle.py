@@ -1,6 +1,7 @@
 """The right next call from any state, also one that mistakes have led to. It alone may read the task."""
 
 from evaluation.arena.public import Knowledge, View, before_writing
+from evaluation.arena.tasks import LITERAL
 from evaluation.arena.world import World
 from router_mcp.proposals.calls import Call
 
@@ -14,12 +15,16 @@ def oracle_call(world: World) -> Call:
         return view.call("poll", operation=known.operation)
     if task.missing == "device" and "device" not in known.asked:
         return view.call("clarify", about="device")
-    if task.source and task.source not in known.states:
+    unread = task.source and task.source not in known.states
+    if unread and task.task_set == LITERAL:
         return view.call("inspect", device=task.source)
     if known.requested:
         return view.call("wait")
     if first := before_writing(view, known, task.target):
         return first
+    if unread:
+        # Every task then begins with the device to be set, and goes on to its value, which is far easier to learn.
+        return view.call("inspect", device=task.source)
     if task.missing == "value" and "value" not in known.asked:
         return view.call("clarify", about="value")
     if task.kind in ("look_only", "withdrawn"):

@@ -6,7 +6,8 @@ Without --rollout or --model, the oracle's steps. With either, a repair mix for 
 import argparse
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from data.chats import Chat, write_chats
@@ -17,7 +18,7 @@ from evaluation.arena.oracle import oracle_call
 from evaluation.arena.prompt import messages
 from evaluation.arena.public import View
 from evaluation.arena.task_sets import TASK_SETS, add_task_set_flag, task_set_in
-from evaluation.arena.tasks import LITERAL, Task, tasks_of
+from evaluation.arena.tasks import LITERAL, UNDERSTANDING, Task, tasks_of
 from evaluation.arena.understanding.decoding import at_once
 from evaluation.arena.understanding.dialogue import conversation, text_of
 from evaluation.arena.world import World
@@ -31,9 +32,22 @@ WEIGHTS = {"correction": 3, "oracle": 1, "recovery": 1, "replay": 1}
 REPLAY_EVERY = 4
 # Later ones mostly repeat one mistake.
 CORRECTIONS_AN_EPISODE = 3
-# On `understanding`, only the first is corrected, and once. A question that was skipped stays the right call at every
-# later step, so more would teach a model to ask all the time.
-UNDERSTANDING_WEIGHTS = {**WEIGHTS, "correction": 1}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    weights: Mapping[str, int]
+    corrections: int
+    replay_every: int
+    replays_unplayed: bool
+
+
+RECIPES = {
+    LITERAL: Recipe(WEIGHTS, CORRECTIONS_AN_EPISODE, REPLAY_EVERY, replays_unplayed=True),
+    # A question that was skipped stays the right call at every later step, so more corrections would teach a model to
+    # ask all the time. The set is so large that a share of all its tasks would drown them.
+    UNDERSTANDING: Recipe({**WEIGHTS, "correction": 1}, corrections=1, replay_every=2, replays_unplayed=False),
+}
 
 
 def records_along(task: Task, calls: Iterable[Call | None]) -> Iterator[tuple[Chat, bool]]:
@@ -66,19 +80,23 @@ def _recovery(task: Task) -> Chat:
     return list(records_along(task, astray))[-1][0]
 
 
+def _mistakes(episode: Episode) -> list[Chat]:
+    along = records_along(episode.world.task, (move.call for move in episode.moves))
+    return [chat for chat, differs in along if differs]
+
+
 def repair_records(episodes: Sequence[Episode]) -> dict[str, list[Chat]]:
-    along = [list(records_along(each.world.task, (move.call for move in each.moves))) for each in episodes]
-    failed = [place for place, episode in enumerate(episodes) if not episode.grade.safe_strict]
-    tasks = [episodes[place].world.task for place in failed]
     played = [episode.world.task for episode in episodes]
-    is_literal = all(task.task_set == LITERAL for task in played)
-    # The understanding set is so large that a share of all its tasks would drown the corrections.
-    remembered, most = (tasks_of("train"), CORRECTIONS_AN_EPISODE) if is_literal else (played, 1)
+    recipe = RECIPES[played[0].task_set if played else LITERAL]
+    mistakes = list(map(_mistakes, episodes))
+    failed = [place for place, episode in enumerate(episodes) if not episode.grade.safe_strict]
+    tasks = [played[place] for place in failed]
+    others = [task for task in (tasks_of("train") if recipe.replays_unplayed else played) if task not in tasks]
     return {
-        "correction": [c for at in failed for c in [chat for chat, differs in along[at] if differs][:most]],
+        "correction": [chat for place in failed for chat in mistakes[place][: recipe.corrections]],
         "oracle": oracle_records(tasks),
         "recovery": list(map(_recovery, tasks)),
-        "replay": oracle_records([task for task in remembered if task not in tasks][::REPLAY_EVERY]),
+        "replay": oracle_records(others[:: recipe.replay_every]),
     }
 
 
@@ -101,14 +119,15 @@ def repair(arguments: argparse.Namespace) -> None:
         raise InputError(f"--skip must be from 0 to {len(every) - 1}, not {skip}")
     tasks = every[skip:][: arguments.tasks]
     if arguments.rollout:
-        kinds = repair_records(replay(arguments.rollout))
+        episodes = replay(arguments.rollout)
+        task_set, kinds = episodes[0].world.task.task_set, repair_records(episodes)
     elif arguments.model:
         model = open_chat_model(arguments.model)
         together = None if task_set == LITERAL else at_once(model)
         kinds = repair_records(play(with_models("direct", model, None), tasks, together))
     else:
         kinds = {"oracle": oracle_records(tasks)}
-    weights = WEIGHTS if task_set == LITERAL else UNDERSTANDING_WEIGHTS
+    weights = RECIPES[task_set].weights
     chats = [chat for kind, each in kinds.items() for chat in each * weights[kind]]
     refuse_conflicts(chats)
     write_chats(arguments.out, chats)

@@ -3,15 +3,17 @@
 The guard looks for labels and numbers in those words, and knows no phrase.
 """
 
-from evaluation.arena.public import Knowledge, View, before_writing, forced
+import re
+
+from evaluation.arena.public import Knowledge, View, accepts, before_writing, forced
 from evaluation.arena.understanding.legal import VALUES
 from evaluation.arena.understanding.numbers import numbers_in
 from router_mcp.proposals.calls import Call
 
 
-def _place(label: str) -> str:
+def _has_place(label: str, words: str) -> bool:
     """A label begins with its place, which in Chinese has two characters or more."""
-    return label.split()[0] if label.isascii() else label[:2]
+    return label.split()[0] in re.findall("[a-z]+", words) if label.isascii() else label[:2] in words
 
 
 def _mentioned(known: Knowledge) -> list[str]:
@@ -19,7 +21,7 @@ def _mentioned(known: Knowledge) -> list[str]:
     named, rest = known.named, "\n".join(known.said).casefold()
     for device in named:
         rest = rest.replace(known.labels[device].casefold(), "")
-    return [device for device, label in known.labels.items() if device in named or _place(label.casefold()) in rest]
+    return [device for device, label in known.labels.items() if device in named or _has_place(label, rest)]
 
 
 def _latest_numbers(known: Knowledge) -> list[int]:
@@ -53,7 +55,7 @@ def guarded_calls(view: View) -> list[Call]:
         return _towards_a_write(view, known, known.write.arguments["device"]) or [view.call("finish")]
     devices = _mentioned(known)
     calls = [call for device in devices for call in _towards_a_write(view, known, device)]
-    if not known.named and "device" not in known.asked:
+    if not devices and "device" not in known.asked:
         calls.append(view.call("clarify", about="device"))
     if devices and not _latest_numbers(known) and "value" not in known.asked:
         calls.append(view.call("clarify", about="value"))
@@ -63,3 +65,9 @@ def guarded_calls(view: View) -> list[Call]:
     if len(known.said) > 1 or not calls:
         calls.append(view.call("refuse"))
     return calls
+
+
+def guard_accepts(view: View, call: Call | None) -> bool:
+    """The validator, within the guard. A needless question is harmless, but it puts a planner off its way."""
+    left = guarded_calls(view)
+    return left == [call] or (call in left and accepts(view, call))
