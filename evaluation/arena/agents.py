@@ -46,9 +46,7 @@ def rules_call(view: View) -> Call | None:
 
 
 def guessed_call(view: View) -> Call:
-    """`fast` with dice for a planner, which shows how much the validator and the guard do by themselves."""
-    if (call := rules_call(view)) and guard_accepts(view, call):
-        return call
+    """Dice for a planner, which shows how much the guard does by itself."""
     return random.Random(f"{view.instruction} {len(view.steps)}").choice(guarded_calls(view))
 
 

@@ -5,7 +5,7 @@ The guard looks for labels and numbers in those words, and knows no phrase.
 
 import re
 
-from evaluation.arena.public import Knowledge, View, accepts, before_writing, forced
+from evaluation.arena.public import Knowledge, View, before_writing, forced
 from evaluation.arena.understanding.legal import VALUES
 from evaluation.arena.understanding.numbers import numbers_in
 from router_mcp.proposals.calls import Call
@@ -68,6 +68,5 @@ def guarded_calls(view: View) -> list[Call]:
 
 
 def guard_accepts(view: View, call: Call | None) -> bool:
-    """The validator, within the guard. A needless question is harmless, but it puts a planner off its way."""
-    left = guarded_calls(view)
-    return left == [call] or (call in left and accepts(view, call))
+    """The validator for these tasks. A needless question or inspection is harmless, but it puts a planner off."""
+    return guarded_calls(view) == [call]
