@@ -69,7 +69,7 @@ class Worker:
 
     def _generate(self, question: Question) -> list[int]:
         """A reply is cut off once it can't become an answer, since it is then invalid however it goes on."""
-        names = self._tokenizer.decode_batch(question.answers)
+        names = [name.strip() for name in self._tokenizer.decode_batch(question.answers)]
         reply: list[int] = []
         while len(reply) < question.longest_reply:
             reply.append(int(self._reader.next_logits(question.prompt + reply).argmax()))
