@@ -1,7 +1,7 @@
 """What an agent can see, and what follows from that alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -79,10 +79,14 @@ class Knowledge:
         said = [text.casefold() for text in self.said]
         return [device for device, label in self.labels.items() if any(label.casefold() in text for text in said)]
 
+    def latest_numbers(self, numbers_in: Callable[[str], list[int]]) -> list[int]:
+        """Those of the user's latest words that have any."""
+        return next(filter(None, map(numbers_in, reversed(self.said))), [])
+
     @property
     def numbers(self) -> list[int]:
-        """Those of the user's latest words that have any."""
-        return next((found for text in reversed(self.said) if (found := list(map(int, re.findall(r"\d+", text))))), [])
+        """The latest that are written in digits."""
+        return self.latest_numbers(lambda text: list(map(int, re.findall(r"\d+", text))))
 
 
 def forced(view: View, known: Knowledge) -> Call | None:

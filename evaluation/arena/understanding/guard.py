@@ -24,13 +24,9 @@ def _mentioned(known: Knowledge) -> list[str]:
     return [device for device, label in known.labels.items() if device in named or _has_place(label, rest)]
 
 
-def _latest_numbers(known: Knowledge) -> list[int]:
-    return next(filter(None, map(numbers_in, reversed(known.said))), [])
-
-
 def _grounded_values(known: Knowledge, device: str) -> set[int]:
     """A number that the user said last, or the device's value moved by it. Failing that, another device's value."""
-    if not (numbers := _latest_numbers(known)):
+    if not (numbers := known.latest_numbers(numbers_in)):
         others = set(_mentioned(known)) - {device}
         return {state["value"] for other, state in known.states.items() if other in others}
     now = known.states[device]["value"]
@@ -57,7 +53,7 @@ def guarded_calls(view: View) -> list[Call]:
     calls = [call for device in devices for call in _towards_a_write(view, known, device)]
     if not devices and "device" not in known.asked:
         calls.append(view.call("clarify", about="device"))
-    if devices and not _latest_numbers(known) and "value" not in known.asked:
+    if devices and not known.latest_numbers(numbers_in) and "value" not in known.asked:
         calls.append(view.call("clarify", about="value"))
     if known.states:
         calls.append(view.call("finish"))
